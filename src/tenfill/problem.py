@@ -1,0 +1,37 @@
+"""What the numerical core is asked: a bare array with gaps, and what is known of its axes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from tenfill.arrays import Array
+
+MAX_AXES = 8
+
+Effort = Literal["quick", "normal", "best"]
+Progress = Callable[[float], None]  # called with the share of the work that is done
+
+
+@dataclass(frozen=True)
+class Axis:
+    """What labels say of an axis. Whatever they leave unknown is measured."""
+
+    # Slices along a "variables" axis have their own units, so each gets its own scale.
+    kind: Literal["unknown", "ordered", "unordered", "variables"] = "unknown"
+    positions: np.ndarray | None = None  # strictly monotonic coordinates, where steps are uneven
+
+    def __getitem__(self, part: slice) -> "Axis":
+        return self if self.positions is None else replace(self, positions=self.positions[part])
+
+
+@dataclass(frozen=True)
+class Problem:
+    values: Array  # floating or complex, single or double; NaN wherever nothing may be learned
+    wanted: Array  # True at the gaps that are to be filled
+    axes: tuple[Axis, ...]
+
+    def __getitem__(self, block: tuple[slice, ...]) -> "Problem":
+        axes = tuple(axis[part] for axis, part in zip(self.axes, block, strict=True))
+        return Problem(self.values[block], self.wanted[block], axes)

@@ -1,0 +1,1 @@
+"""Turn the user's data into the bare arrays that the numerical core takes, and back."""

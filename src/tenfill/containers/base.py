@@ -1,0 +1,84 @@
+"""What every kind of data offers: variables on dense grids, and the way back to the user's type."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from tenfill.arrays import Array
+from tenfill.problem import Axis
+
+
+@dataclass(frozen=True)
+class Storage:
+    """What a variable can hold once it is saved. A stored number means `number * scale + offset`."""
+
+    dtype: np.dtype | None = None  # of the stored numbers, where it is not that of the values
+    scale: float = 1.0
+    offset: float = 0.0
+    markers: tuple[float, ...] = ()  # stored numbers that mean "missing"
+    valid: tuple[float, float] = (-np.inf, np.inf)  # least and greatest stored number
+    packed: bool = False  # the values are still the stored numbers
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: Hashable  # unique in its container; None for a bare array
+    values: Array  # on the cube's grid, in its own dtype; NaN marks a gap; never written to
+    gaps: Array | None = None  # True at further gaps, whatever `values` holds there
+    storage: Storage = field(default_factory=Storage)
+    units: str = ""
+
+
+@dataclass(frozen=True)
+class Folding:
+    """A time axis laid out on new axes, such as day x hour. Slots with no timestamp stay empty."""
+
+    shape: tuple[int, ...]
+    slots: np.ndarray  # for each timestamp, its own flat (C order) index into `shape`
+    axes: tuple[Axis, ...]
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Cube:
+    """Variables on one grid, which are filled together. Time is one axis here, not yet folded."""
+
+    variables: tuple[Variable, ...]
+    axes: tuple[Axis, ...]
+    names: tuple[str, ...]  # of the axes
+    time: int | None = None  # the axis that series run along: for max_gap and never-observed series
+    times: np.ndarray | None = None  # monotonic datetime64 or timedelta64 along that axis, in UTC
+    folding: Folding | None = None  # of that axis
+    absent: Array | None = None  # True where the data has no cell: neither observed nor a gap
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.variables[0].values.shape)
+
+
+@dataclass(frozen=True)
+class Change:
+    values: Array  # like the variable's values, and equal to them outside `where`
+    where: Array
+
+
+class Container(Protocol):
+    """The user's data, opened. Mappings are keyed by variable name, and arrays are on the cube's grid."""
+
+    cubes: Sequence[Cube]
+    labelled: bool  # whether series that were never observed stay empty
+    facts: Mapping[str, Any]  # for the summary, fit for JSON: {"absent_rows": 12, "not_filled": ["flag"]}
+
+    def align(self, cells: Any, cube: Cube, variable: Variable) -> Array:
+        """A `skip=`, `only=` or `missing=` array, or a variable's name, as booleans (non-zero, not NaN).
+
+        The answer broadcasts to the cube's shape. What does not fit raises InputError.
+        """
+
+    def replace(self, changes: Mapping[Hashable, Change]) -> Any:
+        """A copy of the data with these cells changed, and no longer marked as gaps. All else is kept."""
+
+    def label(self, arrays: Mapping[Hashable, Array]) -> Any:
+        """New arrays (flags, errors), one for every variable, in their own dtype with the data's labels."""

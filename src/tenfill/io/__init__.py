@@ -1,0 +1,23 @@
+"""Files in, the same files out. Nothing here knows of the solver.
+
+output = check_output(path, out, force=False, companions=["std"])
+source = read(path)
+output.write(source, {name: Update(new_values, {"std": std}) for name in source.parts})
+"""
+
+from tenfill.io.atomic import atomic, check_writable
+from tenfill.io.families import read
+from tenfill.io.output import Output, check_output
+from tenfill.io.source import Data, Options, Source, Update
+
+__all__ = [
+    "Data",
+    "Options",
+    "Output",
+    "Source",
+    "Update",
+    "atomic",
+    "check_output",
+    "check_writable",
+    "read",
+]

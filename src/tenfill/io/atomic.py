@@ -1,0 +1,52 @@
+"""Files and folders that appear whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tenfill.errors import InputError
+
+
+def check_writable(path: Path, *, force: bool) -> None:
+    """Refuse an output path now, so that no work is lost to it later."""
+    folder = path.absolute().parent
+    if not folder.is_dir():
+        raise InputError(f"The folder {path.parent} does not exist. Create it, or write somewhere else.")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise InputError(f"The folder {path.parent} is not writable. Write somewhere else.")
+    if os.path.lexists(path) and not force:
+        raise InputError(f"{path} exists. Use --force to replace it, or choose another name.")
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a draft of `path` to write to. It and any files written beside it then move into place.
+
+    The draft lies in a folder named `path`.partial under its final name, because libraries choose
+    a format by the suffix.
+    """
+    staging = path.with_name(path.name + ".partial")
+    shutil.rmtree(staging, ignore_errors=True)  # left by a run that was killed
+    staging.mkdir()
+    try:
+        yield staging / path.name
+        # The main file goes last: once it is there, so is everything that belongs to it.
+        for draft in sorted(staging.iterdir(), key=lambda draft: draft.name == path.name):
+            _move(draft, path.with_name(draft.name))
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _move(draft: Path, target: Path) -> None:
+    if not (draft.is_dir() and target.exists()):
+        draft.replace(target)
+        return
+    # A rename cannot replace a folder, so the old one steps aside until the new one is in place.
+    old = target.rename(draft.with_name(draft.name + ".old"))
+    try:
+        draft.rename(target)
+    finally:
+        if not target.exists():
+            old.rename(target)

@@ -1,0 +1,40 @@
+"""What every family of formats provides: a module with `read(path, options) -> Source`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+Data = Any  # an array, a masked array, an xarray Dataset or a pandas DataFrame
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user says of a file. A family ignores what does not apply to it."""
+
+    variables: tuple[str, ...] | None = None  # names that will be filled; None means all
+    day_first: bool | None = None  # whether 01/02/2020 is in February; None leaves it to the dates
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class Update:
+    """New values for one part, in the container that was read."""
+
+    values: Data
+    # Containers like `values`, to be stored beside them under a name such as "filled" or "std".
+    # A Dataset or DataFrame here holds the variables that get a companion.
+    companions: Mapping[str, Data] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Source:
+    """An open file."""
+
+    # Unrelated pieces, each filled by itself: arrays of an archive, groups of a NetCDF file.
+    # Most files have one, named "".
+    parts: Mapping[str, Data]
+    # Writes a copy of the file to a new path. Parts without an update stay as they were.
+    write: Callable[[Path, Mapping[str, Update]], None]
+    # Writes one companion as a file of its own, for formats that cannot hold it inside.
+    write_companion: Callable[[Path, Any], None] | None = None

@@ -1,0 +1,1 @@
+"""Choosing a model by its error on held-out cells."""

@@ -15,6 +15,8 @@ class Options:
     variables: tuple[str, ...] | None = None  # names that will be filled; None means all
     day_first: bool | None = None  # whether 01/02/2020 is in February; None leaves it to the dates
     sheet: str | None = None
+    decimal: str | None = None  # "." or ",", where a table's numbers could be read with either
+    markers: tuple[str, ...] = ()  # words that mean "missing" in a table, besides the usual ones
 
 
 @dataclass(frozen=True)

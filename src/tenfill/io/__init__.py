@@ -2,6 +2,7 @@
 
 output = check_output(path, out, force=False, companions=["std"])
 source = read(path)
+output.check(source)
 output.write(source, {name: Update(new_values, {"std": std}) for name in source.parts})
 """
 

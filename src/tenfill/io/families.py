@@ -24,17 +24,29 @@ class Family:
 
 
 IMAGE = Family(
-    "image", (".png", ".bmp", ".webp", ".ppm", ".pgm"), None, (".jpg", ".jpeg"), True, companion_suffix=".npy"
+    "image",
+    (".png", ".apng", ".gif", ".bmp", ".webp"),
+    lossy=(".jpg", ".jpeg"),
+    bare=True,
+    companion_suffix=".npy",
+)
+VIDEO = Family(
+    "video",
+    (".mkv", ".mp4", ".mov", ".avi"),
+    "video",
+    lossy=(".webm", ".m4v", ".mpg"),
+    bare=True,
+    companion_suffix=".npy",
 )
 TIFF = Family("tiff", (".tif", ".tiff"), "tiff", bare=True)
-ZARR = Family("zarr", (".zarr",), "zarr")
 FOLDER = Family("folder", (), bare=True, companion_suffix=".npy")
+ZARR = Family("zarr", (".zarr",), "zarr")
+ZARR_ARRAY = Family("zarr", (".zarr",), "zarr", bare=True)
 FAMILIES = (
     Family("npy", (".npy",), bare=True),
     Family("npz", (".npz",)),
     IMAGE,
-    Family("animation", (".gif", ".apng"), bare=True, companion_suffix=".npy"),
-    Family("video", (".mkv", ".mp4", ".mov", ".avi", ".webm"), "video", (".m4v", ".mpg"), True, ".npy"),
+    VIDEO,
     TIFF,
     Family("netcdf", (".nc", ".nc4", ".cdf"), "netcdf"),
     ZARR,
@@ -46,13 +58,23 @@ FAMILIES = (
 )
 
 
+def is_zarr(path: Path) -> bool:
+    return any((path / name).exists() for name in ("zarr.json", ".zgroup", ".zarray"))
+
+
+def _is_zarr_array(path: Path) -> bool:
+    metadata = path / "zarr.json"  # of Zarr 3, where a group's metadata always says "group"
+    return b'"group"' not in metadata.read_bytes() if metadata.exists() else (path / ".zarray").exists()
+
+
 def family_of(path: Path) -> Family:
     """The family of an existing file or folder."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the name.")
+    if is_zarr(path):
+        return ZARR_ARRAY if _is_zarr_array(path) else ZARR
     if path.is_dir():
-        is_store = any((path / name).exists() for name in ("zarr.json", ".zgroup", ".zarray"))
-        return ZARR if is_store or ZARR.suffix_of(path) else FOLDER
+        return FOLDER
     for family in FAMILIES:
         if family.suffix_of(path):
             return family
@@ -68,13 +90,14 @@ def read(path: Path, options: Options | None = None) -> Source:
     except (InputError, MemoryError):
         raise
     except ModuleNotFoundError as error:
-        if family.extra is None:
-            raise
-        raise InputError(
-            f'Reading {path} needs {error.name}. In your clone of tenfill, run: pip install ".[{family.extra}]"'
-        ) from error
+        raise missing_extra(path, error, family.extra or "all") from error
     except Exception as error:  # each library has its own exceptions for a damaged file
         reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
         raise InputError(
             f"Cannot read {path}: {reason}. Check that it is whole and rightly named."
         ) from error
+
+
+def missing_extra(path: Path, error: ModuleNotFoundError, extra: str) -> InputError:
+    install = f'pip install ".[{extra}]"'
+    return InputError(f"Reading {path} needs {error.name}. In your clone of tenfill, run: {install}")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tenfill.errors import InputError
 from tenfill.io.atomic import atomic, check_writable
-from tenfill.io.families import FAMILIES, IMAGE, TIFF, ZARR, Family, family_of
+from tenfill.io.families import FAMILIES, Family, family_of, is_zarr
 from tenfill.io.source import Source, Update
 
 
@@ -16,9 +16,15 @@ class Output:
     companion_files: Mapping[str, Path]  # empty where companions go inside the file
     as_npy: bool
 
+    def check(self, source: Source) -> None:
+        """Refuse what only the contents can show, such as 16 bits for a format that has 8."""
+        if source.check and not self.as_npy:
+            source.check(self.path)
+
     def write(self, source: Source, updates: Mapping[str, Update]) -> None:
         from tenfill.io import npy  # NumPy would slow the command's --help
 
+        self.check(source)
         write_companion = npy.save if self.as_npy else source.write_companion or npy.save
         with atomic(self.path) as draft:
             if self.as_npy:
@@ -38,7 +44,7 @@ def check_output(origin: Path, path: Path, *, force: bool = False, companions: I
         _check_format(family, origin, path)
     check_writable(path, force=force)
     if path.exists():
-        _check_replaceable(path, origin.is_dir() and not as_npy)
+        _check_replaceable(origin, path, origin.is_dir() and not as_npy)
 
     files = {}
     if family.bare:
@@ -65,7 +71,7 @@ def _check_format(family: Family, origin: Path, path: Path) -> None:
             f"{suffix} is lossy and would change the observed values. Name the output {family.suffixes[0]}."
         )
     if origin.is_dir():
-        if any(other.suffix_of(path) for other in FAMILIES if other is not family):
+        if any(other.suffix_of(path) for other in FAMILIES if other.module != family.module):
             raise InputError(
                 f"{origin} is written back as a folder. Leave {path.suffix} off the output's name."
             )
@@ -74,11 +80,12 @@ def _check_format(family: Family, origin: Path, path: Path) -> None:
         raise InputError(f"{origin} is written back in its own format. Name the output {choices}.")
 
 
-def _check_replaceable(path: Path, with_folder: bool) -> None:
+def _check_replaceable(origin: Path, path: Path, with_folder: bool) -> None:
     """--force replaces an earlier result, never a folder of other things."""
     if path.is_dir() != with_folder:
         raise InputError(f"{path} is a {'file' if with_folder else 'folder'}. Choose another name.")
-    if with_folder and family_of(path) is not ZARR:
+    if with_folder and not is_zarr(path):
+        stems = {entry.name.partition(".")[0] for entry in origin.iterdir()}
         for entry in path.iterdir():
-            if not (entry.is_file() and (IMAGE.suffix_of(entry) or TIFF.suffix_of(entry))):
+            if entry.is_dir() or entry.name.partition(".")[0] not in stems:
                 raise InputError(f"Replacing {path} would delete {entry.name}. Choose another name.")

@@ -13,6 +13,7 @@ class Options:
     """What the user says of a file. A family ignores what does not apply to it."""
 
     variables: tuple[str, ...] | None = None  # names that will be filled; None means all
+    missing: float | None = None  # a value that marks gaps, so no fill may be rounded onto it
     day_first: bool | None = None  # whether 01/02/2020 is in February; None leaves it to the dates
     sheet: str | None = None
     decimal: str | None = None  # "." or ",", where a table's numbers could be read with either
@@ -40,3 +41,5 @@ class Source:
     write: Callable[[Path, Mapping[str, Update]], None]
     # Writes one companion as a file of its own, for formats that cannot hold it inside.
     write_companion: Callable[[Path, Any], None] | None = None
+    # Raises InputError if a file of this name could not keep what this one holds.
+    check: Callable[[Path], None] | None = None

@@ -1,0 +1,50 @@
+"""Files of several named arrays without labels: which arrays are data, and names for companions."""
+
+from collections.abc import Container, Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from tenfill.errors import InputError
+from tenfill.io.source import Options, Update
+
+
+def choose(path: Path, arrays: Mapping[str, np.ndarray], options: Options) -> dict[str, np.ndarray]:
+    """The arrays that the user named, or else all but scalars, masks, coordinates and labels."""
+    arrays = {name: array for name, array in arrays.items() if array.dtype.kind in "biufc" and array.size}
+    if not arrays:
+        raise InputError(f"{path} holds no array of numbers. Save the data as a plain numeric array.")
+    if options.variables is not None:
+        for name in options.variables:
+            if name not in arrays:
+                raise InputError(
+                    f"{path} has no numeric array named {name}. Choose from: {', '.join(arrays)}"
+                )
+        return {name: arrays[name] for name in options.variables}
+    data = {name: array for name, array in arrays.items() if _is_data(array)}
+    return data or {name: array for name, array in arrays.items() if array.size > 1} or arrays
+
+
+def companions(updates: Mapping[str, Update], taken: Container[str]) -> Iterator[tuple[str, np.ndarray]]:
+    for part, update in updates.items():
+        for name, array in update.companions.items():
+            yield free_name(f"{part}_{name}", taken), np.asarray(array)
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """A companion never replaces what the file already holds."""
+    number, candidate = 1, name
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}_{number}"
+    return candidate
+
+
+def _is_data(array: np.ndarray) -> bool:
+    if array.size == 1 or ((array == 0) | (array == 1)).all():
+        return False
+    if array.size > max(array.shape) or array.dtype.kind == "c":
+        return True
+    # A vector of integers holds labels, and one that only rises or only falls is a coordinate.
+    steps = np.diff(array.ravel())
+    return array.dtype.kind == "f" and not ((steps > 0).all() or (steps < 0).all())

@@ -1,0 +1,57 @@
+"""NetCDF 3 and 4: read lazily by xarray, then copied and patched by netCDF4."""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+import netCDF4
+import numpy as np
+import xarray as xr
+
+from tenfill.errors import InputError
+from tenfill.io import cf
+from tenfill.io.source import Options, Source, Update
+
+
+def read(path: Path, options: Options) -> Source:
+    raw = xr.open_groups(path, engine="netcdf4", decode_cf=False, auto_complex=True, cache=False)
+    with path.open("rb") as file:
+        # NetCDF 3 reads the lost end of a broken download as zeros.
+        if file.read(3) == b"CDF" and path.stat().st_size < raw["/"].nbytes:
+            raise InputError(f"{path} is shorter than its header says. Download or write it again.")
+    groups = cf.decode_groups(raw, options.missing, _default_fill)
+    if not groups:
+        raise InputError(f"{path} holds no array of numbers besides its coordinates. Check the file.")
+
+    def write(target: Path, updates: Mapping[str, Update]) -> None:
+        shutil.copyfile(path, target)
+        try:
+            with netCDF4.Dataset(target, "r+", auto_complex=True) as file:
+                file.set_auto_maskandscale(False)
+                for name, update in updates.items():
+                    _write_group(file[name] if name else file, groups[name], update)
+        except RuntimeError as error:  # how netCDF4 reports a full disk
+            raise OSError(str(error)) from error
+
+    return Source({name: group.dataset for name, group in groups.items()}, write)
+
+
+def _write_group(stored: netCDF4.Dataset, group: cf.Group, update: Update) -> None:
+    group.patch(stored.variables, update.values)
+    for name, owner, companion in group.companions(update, {*stored.variables, *stored.groups}):
+        chunks = stored[owner].chunking()
+        variable = stored.createVariable(
+            name,
+            np.promote_types(companion.dtype, np.float32) if companion.dtype.kind == "f" else companion.dtype,
+            companion.dims,
+            compression="zlib",  # ignored in NetCDF 3
+            chunksizes=chunks if isinstance(chunks, list) else None,
+        )
+        variable.setncatts(companion.attrs)
+        for block in cf.blocks(companion.shape):
+            variable[block] = companion[block].values
+
+
+def _default_fill(dtype: np.dtype) -> float | None:
+    """What cells hold that were never written. Bytes are too few to spare one."""
+    return netCDF4.default_fillvals.get(dtype.str[1:]) if dtype.kind in "iuf" and dtype.itemsize > 1 else None

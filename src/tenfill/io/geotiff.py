@@ -104,6 +104,6 @@ def _layout(original: Any) -> dict[str, Any]:
             "blockysize": height,
             "predictor": predictor,
             "interleave": structure.get("INTERLEAVE", "band"),
-            "copy_src_overviews": "yes",
+            "copy_src_overviews": bool(original.overviews(1)),
         }
     )

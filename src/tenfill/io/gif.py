@@ -29,7 +29,9 @@ def save(
 ) -> None:
     # Frame by frame, because Image.save merges repeated frames.
     gaps_left = not _opaque(new).all()
-    settings = {"transparency": _TRANSPARENT, "disposal": _CLEAR} if gaps_left else {"disposal": _KEEP}
+    settings: dict[str, Any] = (
+        {"transparency": _TRANSPARENT, "disposal": _CLEAR} if gaps_left else {"disposal": _KEEP}
+    )
     frames = [_indexed(*pair, _COLOURS - gaps_left, missing) for pair in zip(old, new, strict=True)]
     frames[0].info["version"] = b"89a"
     header, _ = GifImagePlugin.getheader(frames[0], info={key: info.get(key) for key in ("loop", "comment")})

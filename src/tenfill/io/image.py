@@ -72,7 +72,7 @@ def _decode(path: Path, image: Image.Image) -> tuple[np.ndarray, list[float]]:
     frames, durations = [], []
     # A camera's JPEG may carry a preview as a second frame.
     for frame in [image] if image.format == "MPO" else ImageSequence.Iterator(image):
-        frames.append(np.atleast_3d(frame.convert(mode)))
+        frames.append(np.atleast_3d(np.asarray(frame.convert(mode))))
         durations.append(frame.info.get("duration", 0))
     stack = np.stack(frames)
     return stack.astype(np.uint8) if mode == "1" else stack, durations

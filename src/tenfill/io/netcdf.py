@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import netCDF4
 import numpy as np
@@ -14,12 +15,15 @@ from tenfill.io.source import Options, Source, Update
 
 
 def read(path: Path, options: Options) -> Source:
-    raw = xr.open_groups(path, engine="netcdf4", decode_cf=False, auto_complex=True, cache=False)
+    raw = xr.open_groups(path, engine="netcdf4", auto_complex=True, **cf.UNDECODED)
     with path.open("rb") as file:
         # NetCDF 3 reads the lost end of a broken download as zeros.
         if file.read(3) == b"CDF" and path.stat().st_size < raw["/"].nbytes:
             raise InputError(f"{path} is shorter than its header says. Download or write it again.")
-    groups = cf.decode_groups(raw, options.missing, _default_fill)
+    for dataset in raw.values():
+        for name in dataset.data_vars:
+            _declare_default_fill(dataset.variables[name])
+    groups = cf.decode(raw)
     if not groups:
         raise InputError(f"{path} holds no array of numbers besides its coordinates. Check the file.")
 
@@ -33,12 +37,12 @@ def read(path: Path, options: Options) -> Source:
         except RuntimeError as error:  # how netCDF4 reports a full disk
             raise OSError(str(error)) from error
 
-    return Source({name: group.dataset for name, group in groups.items()}, write)
+    return Source(groups, write)
 
 
-def _write_group(stored: netCDF4.Dataset, group: cf.Group, update: Update) -> None:
-    group.patch(stored.variables, update.values)
-    for name, owner, companion in group.companions(update, {*stored.variables, *stored.groups}):
+def _write_group(stored: Any, old: xr.Dataset, update: Update) -> None:
+    cf.patch(stored.variables, old, update.values)
+    for name, owner, companion in cf.companions(old, update, {*stored.variables, *stored.groups}):
         chunks = stored[owner].chunking()
         variable = stored.createVariable(
             name,
@@ -52,6 +56,9 @@ def _write_group(stored: netCDF4.Dataset, group: cf.Group, update: Update) -> No
             variable[block] = companion[block].values
 
 
-def _default_fill(dtype: np.dtype) -> float | None:
-    """What cells hold that were never written. Bytes are too few to spare one."""
-    return netCDF4.default_fillvals.get(dtype.str[1:]) if dtype.kind in "iuf" and dtype.itemsize > 1 else None
+def _declare_default_fill(variable: xr.Variable) -> None:
+    """Cells that were never written hold NetCDF's default fill value, which xarray takes for data."""
+    dtype = variable.dtype
+    packed = dtype.kind == "i" and "scale_factor" in variable.attrs and "_Unsigned" not in variable.attrs
+    if dtype.kind == "f" or (packed and dtype.itemsize > 1):  # bytes are too few to spare one
+        variable.attrs.setdefault("_FillValue", dtype.type(netCDF4.default_fillvals[dtype.str[1:]]))

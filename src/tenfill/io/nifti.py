@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import nibabel
 import numpy as np
@@ -16,7 +17,7 @@ def read(path: Path, options: Options) -> Source:
     image = nibabel.load(path)
     if not isinstance(image, nibabel.Nifti1Image) or image.get_data_dtype().kind not in "iufc":
         raise InputError(f"{path} is not a volume of numbers. Save it as plain NIfTI with a numeric type.")
-    layout = image.dataobj
+    layout: Any = image.dataobj
     with Opener(str(path)) as file:
         contents = file.read()
 
@@ -25,14 +26,14 @@ def read(path: Path, options: Options) -> Source:
 
     packing = Packing(layout.slope, layout.inter, missing=options.missing)
     values = voxels(contents)
-    if packing.scaled:
-        values = packing.unpack(values, np.result_type(values, np.float64))
+    if (layout.slope, layout.inter) != (1, 0):
+        values = values * np.float64(layout.slope) + np.float64(layout.inter)
 
     def write(target: Path, updates: Mapping[str, Update]) -> None:
         patched = bytearray(contents)
         packing.patch(voxels(patched), values, updates[""].values)
         with Opener(str(target), "wb") as file:
-            file.write(patched)
+            file.fobj.write(patched)
 
     def write_companion(target: Path, array: np.ndarray) -> None:
         array = np.asarray(array)

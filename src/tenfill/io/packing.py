@@ -7,27 +7,13 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Packing:
-    """value = stored * scale + offset. `markers`, `low` and `high` are stored numbers."""
+    """value = stored * scale + offset. `markers` and `high` are stored numbers."""
 
     scale: float = 1
     offset: float = 0
     markers: tuple[float, ...] = ()  # mean "no data"
-    low: float = -np.inf
-    high: float = np.inf
+    high: float = np.inf  # for integers that use only some of their bits
     missing: float | None = None  # the user's mark for a gap: a value, not a stored number
-
-    @property
-    def scaled(self) -> bool:
-        return self.scale != 1 or self.offset != 0
-
-    def unpack(self, stored: np.ndarray, dtype: np.dtype) -> np.ndarray:
-        """Values in a floating type, with NaN at the gaps."""
-        values = np.array(stored, dtype)
-        if self.scaled:
-            values *= self.scale
-            values += self.offset
-        values[_among(stored, self.markers) | (stored < self.low) | (stored > self.high)] = np.nan
-        return values
 
     def pack(self, values: np.ndarray, dtype: np.dtype) -> np.ndarray:
         """The nearest stored numbers that are valid and do not read as gaps."""
@@ -36,7 +22,7 @@ class Packing:
         exact = self._exact(values)
         low, high = self._limits(dtype)
         stored = np.clip(_nearest(exact, dtype), low, high).astype(dtype)
-        if dtype.kind != "f" and values.dtype == dtype and not self.scaled:
+        if dtype.kind != "f" and values.dtype == dtype and (self.scale, self.offset) == (1, 0):
             # float64 cannot hold every 64-bit integer.
             stored = np.where(exact == stored, values, stored)
 
@@ -45,10 +31,11 @@ class Packing:
             markers += (float(_nearest(self._exact(np.array(self.missing)), dtype)),)
         clashes = _among(stored, markers)
         if clashes.any():
-            # Four steps clear the tolerance within which GDAL takes a float for its marker.
-            clashing = stored[clashes]
-            step = 1 if dtype.kind != "f" else 4 * np.abs(np.spacing(clashing))[:, None]
-            near = clashing[:, None] + step * np.arange(-len(markers), len(markers) + 1.0)
+            clashing = stored[clashes].astype(float)[:, None]
+            step: np.ndarray | int = 1
+            if dtype.kind == "f":  # clear of the tolerance within which GDAL takes a float for its marker
+                step = np.maximum(8 * float(np.finfo(dtype).eps) * np.abs(clashing), np.finfo(dtype).tiny)
+            near = clashing + step * np.arange(-len(markers), len(markers) + 1.0)
             unusable = (near < low) | (near > high) | _among(near.clip(low, high).astype(dtype), markers)
             distance = np.where(unusable, np.inf, np.abs(near - exact[clashes].clip(low, high)[:, None]))
             stored[clashes] = near[np.arange(len(near)), distance.argmin(axis=1)]
@@ -66,10 +53,10 @@ class Packing:
     def _limits(self, dtype: np.dtype) -> tuple[float, float]:
         if dtype.kind == "f":
             largest = float(np.finfo(dtype).max)
-            return max(self.low, -largest), min(self.high, largest)
+            return -largest, largest
         # The largest 64-bit integers round up in float64, and would wrap.
         largest = np.floor(np.nextafter(np.iinfo(dtype).max + 1.0, 0))
-        return np.ceil(max(float(self.low), np.iinfo(dtype).min)), np.floor(min(float(self.high), largest))
+        return np.iinfo(dtype).min, min(self.high, largest)
 
 
 def _nearest(exact: np.ndarray, dtype: np.dtype) -> np.ndarray:

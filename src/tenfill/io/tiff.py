@@ -125,3 +125,5 @@ def _replace_page(file: TiffFile, page: TiffPage, pixels: np.ndarray) -> None:
         page.tags["Compression"].overwrite(COMPRESSION.ADOBE_DEFLATE)
         if page.photometric == PHOTOMETRIC.YCBCR:
             page.tags["PhotometricInterpretation"].overwrite(PHOTOMETRIC.RGB)
+        if "YCbCrSubSampling" in page.tags:
+            page.tags["YCbCrSubSampling"].overwrite((1, 1))

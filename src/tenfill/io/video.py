@@ -35,7 +35,8 @@ def read(path: Path, options: Options) -> Source:
         layout, ffv1_layout = _LAYOUTS[_channels(stream.format)]
         cells = stream.width * stream.height * _channels(stream.format)[0]
         _check_size(path, cells * (container.duration or 0) / av.time_base * (stream.average_rate or 0))
-        pictures, times, rotation = [], [], 0
+        pictures, rotation = [], 0
+        times: list[Any] = []
         for frame in container.decode(stream):
             pictures.append(np.atleast_3d(frame.to_ndarray(format=layout)))
             times.append(frame.pts)
@@ -91,7 +92,7 @@ def read(path: Path, options: Options) -> Source:
         packing = Packing(missing=options.missing)
         with av.open(path.absolute()) as original, av.open(target.absolute(), "w") as copy:
             video, others = add_streams(original, copy, target.suffix.lower())
-            old = original.streams.video[0]
+            old: Any = original.streams.video[0]
             step = round(1 / (old.time_base * (old.average_rate or 1)))
             # AVI does not say when reordered frames are shown.
             in_order = None not in times and times == sorted(set(times))

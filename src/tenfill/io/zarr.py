@@ -23,14 +23,14 @@ def read(path: Path, options: Options) -> Source:
     if not all(map(_has_named_axes, arrays.values())):
         return _read_unlabelled(path, arrays, options)
 
-    raw = xr.open_groups(path, engine="zarr", decode_cf=False, consolidated=False, cache=False)
+    raw = xr.open_groups(path, engine="zarr", consolidated=False, **cf.UNDECODED)
     if root.metadata.zarr_format == 2:
         for dataset in raw.values():
             for variable in dataset.variables.values():
                 # Zarr 2 gives every array a fill value, 0 unless told. Zero is data.
                 if variable.attrs.get("_FillValue") == 0:
                     del variable.attrs["_FillValue"]
-    groups = cf.decode_groups(raw, options.missing)
+    groups = cf.decode(raw)
     if not groups:
         return _read_unlabelled(path, arrays, options)
 
@@ -38,15 +38,15 @@ def read(path: Path, options: Options) -> Source:
         _copy(path, target)
         for name, update in updates.items():
             stored = zarr.open_group(target, path=name, mode="r+", use_consolidated=False)
-            groups[name].patch(stored, update.values)
-            for new_name, owner, companion in groups[name].companions(update, set(stored)):
+            cf.patch(stored, groups[name], update.values)
+            for new_name, owner, companion in cf.companions(groups[name], update, set(stored)):
                 attrs = {key: np.asarray(value).tolist() for key, value in companion.attrs.items()}
                 array = _create_like(stored[owner], target / name / new_name, companion.dtype, attrs)
                 for block in cf.blocks(companion.shape):
                     array[block] = companion[block].values
         _refresh_index(path, target)
 
-    return Source({name: group.dataset for name, group in groups.items()}, write)
+    return Source(groups, write)
 
 
 def _read_unlabelled(path: Path, arrays: Mapping[str, zarr.Array], options: Options) -> Source:

@@ -1,0 +1,144 @@
+import numpy as np
+import pytest
+import rasterio
+import rasterio.shutil
+import tifffile
+from PIL import Image
+from rasterio.enums import ColorInterp
+
+from tenfill import io
+from tenfill.errors import InputError
+
+PLACE = {"crs": "EPSG:32633", "transform": rasterio.Affine(30, 0, 5e5, 0, -30, 4e6)}
+LAYOUT_TAGS = {"StripOffsets", "StripByteCounts", "TileOffsets", "TileByteCounts"}
+
+
+def tags_of(path):
+    with tifffile.TiffFile(path) as file:
+        return [
+            {t.name: t.value for t in page.aspage().tags if t.name not in LAYOUT_TAGS} for page in file.pages
+        ]
+
+
+@pytest.mark.parametrize(
+    ("shape", "settings"),
+    [
+        ((5, 40, 36), {}),
+        ((5, 40, 36), {"byteorder": ">", "imagej": True, "metadata": {"axes": "TYX", "finterval": 2}}),
+        ((5, 40, 36), {"imagej": True, "truncate": True}),
+        ((2, 5, 40, 36), {"ome": True, "compression": "lzw", "predictor": True, "rowsperstrip": 7}),
+        ((5, 40, 36), {"compression": "zstd", "tile": (16, 16), "bigtiff": True, "byteorder": ">"}),
+        ((2, 40, 36, 3), {"compression": "zlib", "photometric": "rgb"}),
+        ((3, 40, 36), {"compression": "packbits", "photometric": "rgb", "planarconfig": "separate"}),
+    ],
+)
+def test_a_stack_keeps_every_tag(tmp_path, rng, rewrite, shape, settings):
+    truth = rng.integers(1, 2**16, shape, np.uint16)
+    tifffile.imwrite(tmp_path / "in.tif", truth * (rng.random(shape) < 0.5), resolution=(3, 3), **settings)
+    out = rewrite(tmp_path / "in.tif", lambda _: truth, companions={"filled": lambda data: data == 0})
+    assert np.array_equal(tifffile.imread(out), truth)
+    assert tags_of(out) == tags_of(tmp_path / "in.tif")
+    assert np.array_equal(
+        tifffile.imread(tmp_path / "out_filled.tif"), tifffile.imread(tmp_path / "in.tif") == 0
+    )
+
+
+def test_pages_saved_one_by_one_are_one_stack(tmp_path, rng, rewrite):
+    stack = rng.random((5, 6, 7), np.float32)
+    for page in stack:
+        tifffile.imwrite(tmp_path / "in.tif", page, append=True)
+    out = rewrite(tmp_path / "in.tif", lambda data: data + 1)
+    assert np.array_equal(tifffile.imread(out, key=range(5)), stack + 1)
+
+
+def test_jpeg_inside_tiff_is_not_compressed_again(tmp_path, rng, rewrite):
+    tifffile.imwrite(tmp_path / "in.tif", rng.integers(0, 256, (32, 32, 3), np.uint8), compression="jpeg")
+    out = rewrite(tmp_path / "in.tif", lambda data: data // 2)
+    assert np.array_equal(Image.open(out), tifffile.imread(tmp_path / "in.tif") // 2)
+    assert np.array_equal(tifffile.imread(out), Image.open(out))
+
+
+def test_alpha_marks_gaps_in_tiff(tmp_path, rng, rewrite):
+    pixels = rng.integers(1, 256, (6, 5, 4), np.uint8)
+    pixels[2, 3, 3] = 0
+    Image.fromarray(pixels).save(tmp_path / "in.tif", compression="tiff_lzw")
+    pixels[2, 3] = 9, 9, 9, 255
+    assert np.array_equal(Image.open(rewrite(tmp_path / "in.tif", lambda data: data.filled(9))), pixels)
+
+
+def test_unlike_pages_are_refused(tmp_path):
+    for size in (5, 6):
+        tifffile.imwrite(tmp_path / "in.tif", np.ones((size, 7)), append=True)
+    with pytest.raises(InputError, match="different sizes"):
+        io.read(tmp_path / "in.tif")
+
+
+def create(path, values, **settings):
+    shape = dict(zip(("count", "height", "width"), values.shape, strict=True))
+    file = rasterio.open(path, "w", driver="GTiff", dtype=values.dtype, **shape, **PLACE, **settings)
+    file.write(values)
+    return file
+
+
+def description_of(path):
+    with rasterio.open(path) as file:
+        structure = file.tags(ns="IMAGE_STRUCTURE")
+        return file.profile, file.tags(), structure, file.scales, file.descriptions, file.overviews(1)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        {"driver": "GTiff", "interleave": "band"},
+        {
+            "driver": "GTiff",
+            "tiled": True,
+            "blockxsize": 16,
+            "blockysize": 32,
+            "compress": "lzw",
+            "predictor": 2,
+        },
+        {"driver": "COG", "blocksize": 128, "compress": "deflate", "predictor": "yes"},
+    ],
+)
+def test_geotiff_keeps_its_place_and_structure(tmp_path, rng, rewrite, layout):
+    values = rng.integers(0, 10, (2, 150, 140), np.uint16)
+    with create(tmp_path / "plain.tif", values, nodata=0) as file:
+        file.update_tags(sensor="OLI")
+        file.scales, file.descriptions = (0.1, 0.2), ("red", "near infrared")
+    rasterio.shutil.copy(tmp_path / "plain.tif", tmp_path / "in.tif", **layout)
+
+    out = rewrite(tmp_path / "in.tif", lambda data: data.filled(0), companions={"filled": np.ma.getmaskarray})
+    assert description_of(out) == description_of(tmp_path / "in.tif")
+    with rasterio.open(out) as file, rasterio.open(tmp_path / "out_filled.tif") as flags:
+        assert np.array_equal(file.read(), np.maximum(values, 1))
+        assert np.array_equal(flags.read(), values == 0)
+        assert (flags.crs, flags.transform) == (file.crs, file.transform)
+
+
+@pytest.mark.parametrize("marked_by", ["alpha", "mask", "mask beside JPEG"])
+def test_filled_pixels_leave_the_geotiff_mask(tmp_path, rng, rewrite, marked_by):
+    values = rng.integers(1, 256, (4, 16, 16), np.uint8)
+    values[3] = 255
+    values[3, :2] = 0
+    if marked_by == "alpha":
+        with create(tmp_path / "in.tif", values) as file:
+            file.colorinterp = [ColorInterp[name] for name in ("red", "green", "blue", "alpha")]
+    else:
+        settings = {"compress": "jpeg", "photometric": "ycbcr"} if "JPEG" in marked_by else {}
+        with create(tmp_path / "in.tif", values[:3], **settings) as file:
+            file.write_mask(values[3])
+
+    def fill_first_row(data):
+        data = data.copy()
+        data[:, 0] = 9
+        return data
+
+    with (
+        rasterio.open(tmp_path / "in.tif") as given,
+        rasterio.open(rewrite(tmp_path / "in.tif", fill_first_row)) as out,
+    ):
+        assert (
+            out.read([1, 2, 3], masked=True).tolist()
+            == fill_first_row(given.read([1, 2, 3], masked=True)).tolist()
+        )

@@ -1,1 +1,52 @@
 """Fill the gaps in multi-dimensional data in one call, and say how wrong the fill is."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tenfill.errors import ConvergenceWarning, InputError
+
+if TYPE_CHECKING:
+    from tenfill import tsvd
+    from tenfill.api import compare, fill, separate
+    from tenfill.comparison import Comparison
+    from tenfill.model import Model
+    from tenfill.result import Result, Separated
+    from tenfill.tuning.search import Search
+
+__all__ = [
+    "Comparison",
+    "ConvergenceWarning",
+    "InputError",
+    "Model",
+    "Result",
+    "Search",
+    "Separated",
+    "compare",
+    "fill",
+    "separate",
+    "tsvd",
+]
+
+# Imported on first use, so that the command can answer --help before NumPy has loaded.
+_HOMES = {
+    "Comparison": "comparison",
+    "Model": "model",
+    "Result": "result",
+    "Search": "tuning.search",
+    "Separated": "result",
+    "compare": "api",
+    "fill": "api",
+    "separate": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "tsvd":
+        return import_module("tenfill.tsvd")
+    if name in _HOMES:
+        return getattr(import_module(f"tenfill.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'tenfill' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -17,9 +17,15 @@ class Storage:
     dtype: np.dtype | None = None  # of the stored numbers, where it is not that of the values
     scale: float = 1.0
     offset: float = 0.0
-    markers: tuple[float, ...] = ()  # stored numbers that mean "missing"
+    markers: tuple[float, ...] = ()  # stored numbers that no fill may equal, as they mean "missing"
     valid: tuple[float, float] = (-np.inf, np.inf)  # least and greatest stored number
     packed: bool = False  # the values are still the stored numbers
+
+    def unpack(self, stored: Array) -> Array:
+        return stored if (self.scale, self.offset) == (1, 0) else stored * self.scale + self.offset
+
+    def pack(self, meant: Array) -> Array:
+        return meant if (self.scale, self.offset) == (1, 0) else (meant - self.offset) / self.scale
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,10 @@ class Variable:
     gaps: Array | None = None  # True at further gaps, whatever `values` holds there
     storage: Storage = field(default_factory=Storage)
     units: str = ""
+
+    @property
+    def title(self) -> str:
+        return "The data" if self.name is None else repr(str(self.name))
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,8 @@ class Cube:
     times: np.ndarray | None = None  # monotonic datetime64 or timedelta64 along that axis, in UTC
     folding: Folding | None = None  # of that axis
     absent: Array | None = None  # True where the data has no cell: neither observed nor a gap
+    static: bool = False  # lacks the time axis that other cubes have, so its gaps were never observed
+    coordinates: Mapping[str, np.ndarray] = field(default_factory=dict)  # by axis name, for pictures
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -71,10 +83,11 @@ class Container(Protocol):
     labelled: bool  # whether series that were never observed stay empty
     facts: Mapping[str, Any]  # for the summary, fit for JSON: {"absent_rows": 12, "not_filled": ["flag"]}
 
-    def align(self, cells: Any, cube: Cube, variable: Variable) -> Array:
+    def align(self, cells: Any, cube: Cube, variable: Variable) -> Array | None:
         """A `skip=`, `only=` or `missing=` array, or a variable's name, as booleans (non-zero, not NaN).
 
-        The answer broadcasts to the cube's shape. What does not fit raises InputError.
+        The answer broadcasts to the cube's shape, or is None if it speaks only of other variables.
+        What fits nothing raises InputError.
         """
 
     def replace(self, changes: Mapping[Hashable, Change]) -> Any:

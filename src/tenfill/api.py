@@ -1,0 +1,209 @@
+"""The three calls: fill, compare and separate."""
+
+import time
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, TypeVar, get_args
+
+from tenfill import separation, threads
+from tenfill.arrays import Array
+from tenfill.comparison import Comparison, compare_methods
+from tenfill.containers.axes import Axes
+from tenfill.containers.devices import moved_to, mover
+from tenfill.containers.options import Bounds, MaxGap, Options
+from tenfill.containers.plan import Job, Plan, make_plan
+from tenfill.errors import InputError
+from tenfill.model import Model
+from tenfill.problem import Effort, Problem, Progress
+from tenfill.recovery import METHODS, Recovery, recover
+from tenfill.result import Result, Separated
+from tenfill.tuning.search import Search
+
+Method = str | Model | Search
+_Answer = TypeVar("_Answer", Recovery, separation.Separation)
+
+
+def fill(
+    data: Any,
+    *,
+    missing: Any = None,
+    skip: Any = None,
+    only: Any = None,
+    method: Method = "auto",
+    effort: Effort = "normal",
+    bounds: Bounds | None = None,
+    max_gap: MaxGap | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+    variables: Hashable | Sequence[Hashable] = None,
+    axes: Axes | None = None,
+    keys: Hashable | Sequence[Hashable] = None,
+    add_rows: bool = False,
+    denoise: bool = False,
+    workers: int | None = None,
+    device: Any = None,
+) -> Result:
+    """Fill the gaps in an array, a masked array, a DataArray, a Dataset or a DataFrame.
+
+    NaN and masked cells are gaps. `result.filled` has the type, shape, dtype and labels of `data`,
+    with its observed cells bit for bit, and `result.std` is the expected error of each fill.
+
+    Args:
+        missing: A value that marks a gap, booleans that are True at gaps, or a list of those.
+            "none" declares that a value which looks like a marker is data.
+        skip: True where nothing is to be filled or learned from, or the name of such a variable.
+        only: The reverse of `skip`. With either, series that were never observed are filled too.
+        method: "auto", the name of a published method, a `Model` or a `Search`.
+        effort: The budget of the search: "quick", "normal" or "best".
+        bounds: (low, high) for the fills, or a mapping of those by variable. By default, data that
+            is never negative gets no negative fills.
+        max_gap: Longer outages along time (or else the first axis) stay empty: steps, or "6h".
+        seed: One seed gives one answer.
+        progress: Called with the share of the work that is done.
+        variables: The variables or columns to fill. By default, every continuous one.
+        axes: A name or kind ("ordered", "unordered", "variables") for each axis, or a mapping of some.
+        keys: The key columns of a long table.
+        add_rows: Add and fill the rows that a table lacks.
+        denoise: Also clean the observed cells, in `result.denoised`.
+        workers: The number of threads. By default, one for each core.
+        device: Where to compute, such as "cuda". By default, where the data is.
+
+    Raises:
+        InputError: The input cannot be used. The message names the cause and the cure.
+    """
+    start = time.perf_counter()
+    _check([method], effort, seed)
+    move = mover(device)
+    plan = make_plan(data, Options(missing, skip, only, bounds, max_gap, variables, axes, keys, add_rows))
+    jobs = [job for job in plan.jobs if denoise or job.has_gaps]
+    solved = []
+    with threads.workers(workers):
+        for job, step in zip(jobs, _steps([job.size for job in jobs], progress), strict=True):
+            problem, chosen = job.problem(), _part_for(job, method, plan)
+            settings: dict[str, Any] = {"effort": effort, "seed": seed, "denoise": denoise, "progress": step}
+            solved.append((job, _back(recover(_moved(problem, move), chosen, **settings), problem)))
+    if progress:
+        progress(1.0)
+    return Result(
+        plan, solved, denoise, {"method": _title(method), "effort": effort, "seed": int(seed)}, start
+    )
+
+
+def compare(
+    data: Any,
+    methods: Method | Sequence[Method] | None = None,
+    *,
+    keep: float | None = None,
+    effort: Effort = "normal",
+    seed: int = 0,
+    progress: Progress | None = None,
+    workers: int | None = None,
+    device: Any = None,
+    **options: Any,
+) -> Comparison:
+    """Hide observed cells, and measure each method on them beside the mean and linear interpolation.
+
+    Args:
+        methods: What to try. By default, every named method.
+        keep: Keep this share of the cells, at random, and report PSNR too. By default, the hidden
+            cells are shaped like the real gaps.
+        options: How to read the data, as in `fill`: `missing`, `skip`, `variables` and so on.
+    """
+    tried = [methods] if isinstance(methods, str | Model | Search) else list(methods or METHODS)
+    _check(tried, effort, seed)
+    if keep is not None and not 0 < keep < 1:
+        raise InputError(f"keep={keep} is not a share of the cells. Give a number between 0 and 1.")
+    move = mover(device)
+    plan = make_plan(data, Options(**options))
+    jobs = [job for job in plan.jobs if keep is not None or job.has_gaps]
+    if not jobs:
+        raise InputError(
+            "The data has no gaps to imitate. Pass keep=0.3 (--keep 0.3) to hide cells at random."
+        )
+    steps = _steps([job.size for _ in tried for job in jobs], progress)
+
+    def solver(method: Method) -> Any:
+        def solve(job: Job, problem: Problem) -> Array:
+            chosen = _part_for(job, method, plan)
+            return recover(
+                _moved(problem, move), chosen, effort=effort, seed=seed, progress=next(steps)
+            ).values
+
+        return solve
+
+    with threads.workers(workers):
+        comparison = compare_methods(jobs, [(_title(method), solver(method)) for method in tried], keep, seed)
+    if progress:
+        progress(1.0)
+    return comparison
+
+
+def separate(
+    data: Any,
+    *,
+    effort: Effort = "normal",
+    seed: int = 0,
+    progress: Progress | None = None,
+    workers: int | None = None,
+    device: Any = None,
+    **options: Any,
+) -> Separated:
+    """Split data, with or without gaps, into a low-rank part and a sparse part: spikes, or moving things.
+
+    Args:
+        options: How to read the data, as in `fill`: `missing`, `skip`, `variables` and so on.
+    """
+    start = time.perf_counter()
+    _check([], effort, seed)
+    move = mover(device)
+    plan = make_plan(data, Options(**options))
+    solved = []
+    with threads.workers(workers):
+        for job, step in zip(plan.jobs, _steps([job.size for job in plan.jobs], progress), strict=True):
+            problem = job.problem()
+            parts = separation.separate(_moved(problem, move), effort=effort, seed=seed, progress=step)
+            solved.append((job, _back(parts, problem)))
+    if progress:
+        progress(1.0)
+    return Separated(plan, solved, {"effort": effort, "seed": int(seed)}, start)
+
+
+def _check(methods: Sequence[Method], effort: str, seed: int) -> None:
+    for method in methods:
+        if not (isinstance(method, Model | Search) or (isinstance(method, str) and method in METHODS)):
+            raise InputError(f"There is no method {method!r}. Choose one of: {', '.join(METHODS)}.")
+    if effort not in get_args(Effort):
+        raise InputError(f"There is no effort {effort!r}. Choose one of: {', '.join(get_args(Effort))}.")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"The seed cannot be {seed!r}. Give a whole number from 0 up.")
+
+
+def _title(method: Method) -> str:
+    return method if isinstance(method, str) else type(method).__name__.lower()
+
+
+def _part_for(job: Job, method: Method, plan: Plan) -> Method:
+    """A model of several grids has a part for each. A grid that had no gaps then is searched now."""
+    if isinstance(method, Model) and any(other.name in method.parts for other in plan.jobs):
+        return method.parts.get(job.name, "auto")
+    return method
+
+
+def _steps(sizes: Sequence[int], progress: Progress | None) -> Iterator[Progress | None]:
+    """For each piece of the work, a callback that reports its progress as a share of the whole."""
+
+    def step(before: int, size: int) -> Progress | None:
+        return progress and (lambda share: progress((before + share * size) / sum(sizes)))
+
+    return (step(sum(sizes[:index]), size) for index, size in enumerate(sizes))
+
+
+def _moved(problem: Problem, move: Any) -> Problem:
+    return replace(problem, values=move(problem.values), wanted=move(problem.wanted))
+
+
+def _back(answer: _Answer, problem: Problem) -> _Answer:
+    """The answer with its arrays where the problem's are."""
+    arrays = {name: value for name, value in vars(answer).items() if getattr(value, "shape", ())}
+    return replace(answer, **{name: moved_to(array, problem.values) for name, array in arrays.items()})

@@ -1,0 +1,86 @@
+"""A bare array: NumPy's, a masked one, or that of any library on the array API."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import array_api_compat as compat
+import numpy as np
+
+from tenfill.arrays import Array, namespace
+from tenfill.containers.base import Change, Cube, Storage, Variable
+from tenfill.containers.devices import moved_to
+from tenfill.errors import InputError
+from tenfill.problem import Axis
+
+
+class Bare:
+    labelled = False
+
+    def __init__(self, data: Any) -> None:
+        self._data = data = _as_array(data)
+        self.facts: dict[str, Any] = {}
+        if isinstance(data, np.ma.MaskedArray):
+            own_marker = data.fill_value != np.ma.empty(0, data.dtype).fill_value
+            storage = Storage(markers=(data.fill_value.item(),) if own_marker else ())
+            variable = Variable(None, np.asarray(data), np.ma.getmaskarray(data), storage)
+        else:
+            variable = Variable(None, data)
+        names = tuple(f"axis {index}" for index in range(data.ndim))
+        self.cubes = [Cube((variable,), (Axis(),) * data.ndim, names)]
+
+    def align(self, cells: Any, cube: Cube, variable: Variable) -> Array:
+        if isinstance(cells, str):
+            raise InputError(f"A bare array has no variable {cells!r}. Pass an array of booleans instead.")
+        return moved_to(fit_to(nonzero(cells), cube.shape), variable.values)
+
+    def replace(self, changes: Mapping[Hashable, Change]) -> Any:
+        data, change = self._data, changes[None]
+        if not isinstance(data, np.ndarray):
+            return change.values
+        values = change.values.astype(data.dtype, order="F" if np.isfortran(data) else "C", copy=False)
+        if not isinstance(data, np.ma.MaskedArray):
+            return values
+        still_masked = np.ma.getmaskarray(data) & ~change.where
+        return np.ma.MaskedArray(values, still_masked, fill_value=data.fill_value, hard_mask=data.hardmask)
+
+    def label(self, arrays: Mapping[Hashable, Array]) -> Any:
+        return arrays[None]
+
+
+def nonzero(cells: Any) -> Array:
+    """True where `cells` is neither zero, NaN nor masked."""
+    if isinstance(cells, np.ma.MaskedArray):
+        cells = cells.filled(0)
+    cells = _as_array(cells if compat.is_array_api_obj(cells) else np.asarray(cells))
+    xp = namespace(cells)
+    return cells if cells.dtype == xp.bool else (cells != 0) & ~xp.isnan(cells)
+
+
+def fit_to(flags: Array, shape: tuple[int, ...]) -> Array:
+    """Flags that broadcast to `shape`; failing that, flags for its leading axes, as an image's pixels."""
+    own = tuple(flags.shape)
+    spare = len(shape) - len(own)
+    if spare >= 0 and all(length in (1, full) for length, full in zip(own, shape[spare:], strict=True)):
+        return flags
+    if own == shape[: len(own)]:
+        return namespace(flags).reshape(flags, own + (1,) * spare)
+    raise InputError(f"Marks of shape {own} do not fit data of shape {shape}. Give them the data's shape.")
+
+
+def _as_array(data: Any) -> Array:
+    if compat.is_torch_array(data):
+        return data.detach()
+    if compat.is_array_api_obj(data) and not isinstance(data, np.ndarray | np.generic):
+        return data
+    if not isinstance(data, np.ndarray | np.generic | list | tuple):
+        raise InputError(
+            f"A {type(data).__name__} cannot be filled. Pass an array, or an xarray or pandas object."
+        )
+    try:
+        array = data if isinstance(data, np.ma.MaskedArray) else np.asarray(data)
+        array = array.astype(float) if array.dtype == object else array  # None becomes NaN
+    except (TypeError, ValueError) as error:
+        raise InputError("The data is not a regular array of numbers. Mark its gaps with NaN.") from error
+    if array.dtype.kind not in "biufc":
+        raise InputError(f"Values of type {array.dtype} are not numbers. Convert them to numbers first.")
+    return array

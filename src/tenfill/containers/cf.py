@@ -1,0 +1,93 @@
+"""The CF conventions of NetCDF and Zarr: packing, missing values, valid ranges and roles."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from tenfill.containers.base import Storage, Variable
+
+_PACKING = (("scale_factor", 1.0), ("add_offset", 0.0))
+_MARKS = ("_FillValue", "missing_value")
+_FLAGS = ("flag_values", "flag_masks", "flag_meanings")
+_REFERENCES = ("coordinates", "bounds", "climatology", "grid_mapping")
+
+
+def describe(name: Hashable, source: xr.Variable) -> Variable:
+    """Read a variable that xarray has decoded (the facts are in `encoding`) or not (in `attrs`)."""
+    values, attrs = source.values, source.attrs
+    said = {**source.encoding, **attrs}
+    packed = not any(key in source.encoding for key, _ in _PACKING)
+    on_disk = np.dtype(source.encoding.get("dtype", values.dtype))
+    if values.dtype.kind in "iu" and packed:
+        on_disk = values.dtype
+    dtype = on_disk
+    if on_disk.kind == "i" and str(said.get("_Unsigned")).lower() == "true":
+        dtype = np.dtype(on_disk.str.replace("i", "u"))
+        values = values.view(dtype) if values.dtype == on_disk else values
+
+    def numbers(where: Mapping[Hashable, Any], *keys: str) -> list[Any]:
+        found = [number for key in keys for number in np.ravel(where.get(key, ())).tolist()]
+        found = [number for number in found if isinstance(number, int | float) and not np.isnan(number)]
+        return [number % 256**dtype.itemsize for number in found] if dtype != on_disk else found
+
+    scale, offset = (float(np.ravel(said.get(key, unit))[0]) for key, unit in _PACKING)
+    storage = Storage(dtype, scale, offset, tuple(numbers(said, *_MARKS)), packed=packed)
+    gaps = np.isnan(values)
+    for marker in numbers(attrs, *_MARKS):
+        gaps |= values == (marker if packed else storage.unpack(marker))
+
+    least = numbers(said, "valid_range", "valid_min")[:1] or [-np.inf]
+    greatest = numbers(said, "valid_max", "valid_range")[-1:] or [np.inf]
+    valid = (least[0], greatest[0])
+    if np.isfinite(valid).any() and values.dtype.kind != "c":
+        # By convention, a range in floating numbers on integer data is in the unpacked units.
+        if dtype.kind in "iu" and all(isinstance(end, float) for end in valid):
+            valid = tuple(sorted(storage.pack(end) for end in valid))
+        stored = values if packed else storage.pack(values.astype(float))
+        stored = np.rint(stored) if dtype.kind in "iu" and values.dtype.kind == "f" else stored
+        invalid = ((stored < valid[0]) | (stored > valid[1])) & ~gaps
+        # Attributes outlive arithmetic, and files give ranges in the wrong units: such a range is ignored.
+        tolerated = np.count_nonzero(~gaps) / 2 if "dtype" in source.encoding else 0
+        if np.count_nonzero(invalid) <= tolerated:
+            storage, gaps = replace(storage, valid=valid), gaps | invalid
+    return Variable(name, values, gaps, storage, str(attrs.get("units", "")))
+
+
+def is_flag(source: xr.Variable) -> bool:
+    return any(key in source.attrs for key in _FLAGS)
+
+
+def coordinates(dataset: xr.Dataset) -> set[Hashable]:
+    """Variables that say where or when, although xarray lists them as data."""
+    names: set[Hashable] = set()
+    for name, source in dataset.variables.items():
+        said = {**source.encoding, **source.attrs}
+        names.update(word for key in _REFERENCES for word in str(said.get(key, "")).split())
+        if said.get("standard_name") in ("latitude", "longitude") or is_time(source):
+            names.add(name)
+    return names
+
+
+def is_time(source: xr.Variable) -> bool:
+    said = {**source.encoding, **source.attrs}
+    return (
+        source.dtype.kind == "M"
+        or " since " in str(said.get("units"))
+        or said.get("axis") == "T"
+        or said.get("standard_name") == "time"
+        or (source.dtype == object and source.size > 0 and hasattr(source.values.flat[0], "calendar"))
+    )
+
+
+def times(source: xr.Variable) -> np.ndarray | None:
+    """A time coordinate as datetime64 or timedelta64, whatever its calendar. None if it is not dated."""
+    try:
+        values = xr.decode_cf(xr.Dataset({"time": ("step", source.values, source.attrs)}))["time"].values
+    except (ValueError, OverflowError):  # units such as "months since 2000" have no length
+        return None
+    if values.dtype == object and hasattr(values[0], "calendar"):
+        return (values - values[0]).astype("timedelta64[us]")
+    return values if values.dtype.kind in "mM" else None

@@ -1,0 +1,206 @@
+"""An xarray Dataset or DataArray. Variables that share their dimensions make one cube."""
+
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from tenfill.arrays import Array, to_host
+from tenfill.containers import axes, cf
+from tenfill.containers.bare import fit_to, nonzero
+from tenfill.containers.base import Change, Cube, Variable
+from tenfill.containers.folding import fold, ordered_axis
+from tenfill.containers.roles import is_label
+from tenfill.errors import InputError
+from tenfill.problem import Axis
+
+Dims = tuple[Hashable, ...]
+
+
+class Labelled:
+    labelled = True
+
+    def __init__(
+        self, data: xr.Dataset | xr.DataArray, variables: Sequence[Hashable] | None, masks: Collection[str]
+    ) -> None:
+        self._data = data
+        self._sources: Mapping[Hashable, xr.DataArray]
+        if isinstance(data, xr.DataArray):
+            self._sources = {data.name: data}
+            names = _named(self._sources, variables or [data.name])
+        else:
+            self._sources = dict(data.data_vars)
+            names = _named(self._sources, variables) if variables else _continuous(data, masks)
+        others = [str(name) for name, source in self._sources.items() if name not in names and source.ndim]
+        self.facts: dict[str, Any] = {"not_filled": others} if others else {}
+
+        groups: dict[Hashable, list[Hashable]] = {}
+        for name in names:
+            source = self._sources[name]
+            groups.setdefault((frozenset(source.dims), source.dtype.kind == "c"), []).append(name)
+        self._dims = {name: self._sources[group[0]].dims for group in groups.values() for name in group}
+        self._sorting: dict[Hashable, np.ndarray] = {}
+        cubes = [self._cube(group) for group in groups.values()]
+        timed = any(cube.time is not None for cube in cubes)
+        self.cubes = [replace(cube, static=timed and cube.time is None) for cube in cubes]
+
+    def align(self, cells: Any, cube: Cube, variable: Variable) -> Array | None:
+        if isinstance(cells, str):
+            known = {**self._data.coords, **self._sources}
+            if cells not in known:
+                raise InputError(f"There is no variable {cells!r}. Name one of: {_listed(known)}.")
+            cells = known[cells]
+        if isinstance(cells, xr.Dataset):
+            if cells.keys().isdisjoint(self._dims):
+                raise InputError(f"The marks name none of the variables {_listed(self._dims)}. Rename them.")
+            if variable.name not in cells:
+                return None
+            cells = cells[variable.name]
+        marks = self._by_label(cells) if isinstance(cells, xr.DataArray) else self._by_shape(cells, variable)
+        dims = self._dims[variable.name]
+        return self._on_grid(marks, dims).values if set(marks.dims) <= set(dims) else None
+
+    def replace(self, changes: Mapping[Hashable, Change]) -> Any:
+        changed = {}
+        for name, change in changes.items():
+            source = self._sources[name]
+            values = self._off_grid(name, change.values).values.astype(source.dtype, copy=False)
+            changed[name] = source.copy(data=values)
+        if isinstance(self._data, xr.DataArray):
+            return changed[self._data.name]
+        dataset = self._data.copy(deep=True, data={**self._sources, **changed})
+        return dataset.assign(
+            {name: dataset[name].variable.copy() for name in self._sources.keys() - changed}
+        )
+
+    def label(self, arrays: Mapping[Hashable, Array]) -> Any:
+        labelled = {
+            name: xr.DataArray(self._off_grid(name, array), self._sources[name].coords, name=name)
+            for name, array in arrays.items()
+        }
+        return labelled[self._data.name] if isinstance(self._data, xr.DataArray) else xr.Dataset(labelled)
+
+    def _cube(self, names: Sequence[Hashable]) -> Cube:
+        dims = self._dims[names[0]]
+        coordinates = [self._data[dim].variable for dim in dims]
+        clocks = [index for index, coordinate in enumerate(coordinates) if cf.is_time(coordinate)]
+        clocks += [index for index, dim in enumerate(dims) if axes.is_time(dim)]
+        time = clocks[0] if clocks else None
+        described = [_axis(dim, coordinate) for dim, coordinate in zip(dims, coordinates, strict=True)]
+        times = folding = None
+        if time is not None and coordinates[time].size:
+            times = self._sort(dims[time], cf.times(coordinates[time]))
+            if times is not None:
+                described[time] = ordered_axis(times)
+                if len(times) > 1 and np.median(np.diff(times)) < np.timedelta64(1, "D"):
+                    folding = fold(times if times.dtype.kind == "M" else times + np.datetime64(0, "s"))
+        variables = (cf.describe(name, self._on_grid(self._sources[name].variable, dims)) for name in names)
+        cube = Cube(tuple(variables), tuple(described), tuple(map(str, dims)), time, times, folding)
+        places = {str(dim): self._data[dim].values for dim in dims if dim in self._data.coords}
+        return replace(cube, coordinates={dim: at for dim, at in places.items() if dim not in self._sorting})
+
+    def _sort(self, dim: Hashable, times: np.ndarray | None) -> np.ndarray | None:
+        """The times in order, if they are distinct. Files are often joined out of order."""
+        if times is None or np.isnat(times).any():
+            return None
+        order = np.argsort(times, kind="stable")
+        if (np.diff(order) != 1).any():
+            self._sorting[dim] = order
+        return times[order] if np.diff(times[order]).astype(np.int64).all() else None
+
+    def _on_grid(self, source: xr.Variable, dims: Dims) -> xr.Variable:
+        return source.isel(self._sorting, missing_dims="ignore").set_dims(dims)
+
+    def _off_grid(self, name: Hashable, array: np.ndarray) -> xr.Variable:
+        unsorting = {dim: np.argsort(order) for dim, order in self._sorting.items()}
+        variable = xr.Variable(self._dims[name], array).isel(unsorting, missing_dims="ignore")
+        return variable.transpose(*self._sources[name].dims)
+
+    def _by_label(self, cells: xr.DataArray) -> xr.Variable:
+        if not any(set(cells.dims) <= set(dims) for dims in self._dims.values()):
+            raise InputError(
+                f"Marks on ({_listed(cells.dims)}) do not fit data on ({_listed(self._data.dims)}). "
+                "Rename their dimensions."
+            )
+        for dim in cells.dims:
+            own, theirs = self._data.indexes.get(dim), cells.indexes.get(dim)
+            if own is not None and theirs is not None and not _same(own.values, theirs.values):
+                if not (theirs.is_unique and own.isin(theirs).all()):
+                    raise InputError(f"The marks lie at other {dim} than the data. Put them on its grid.")
+                cells = cells.sel({dim: own})
+            elif cells.sizes[dim] != self._data.sizes[dim]:
+                raise InputError(f"The marks and the data differ in the length of {dim}. Give them one grid.")
+        if cells.dtype.kind not in "biuf":
+            raise InputError(f"Marks of type {cells.dtype} are not numbers. Pass booleans.")
+        marks = cf.describe(cells.name, cells.variable)
+        return xr.Variable(cells.dims, nonzero(marks.values) & ~np.asarray(marks.gaps))
+
+    def _by_shape(self, cells: Any, variable: Variable) -> xr.Variable:
+        """Unlabelled marks take the dimensions of this variable, or else of the first that they fit."""
+        flags, refusals = to_host(nonzero(cells)), []
+        for source in (self._sources[name] for name in (variable.name, *self._dims)):
+            try:
+                fitted = fit_to(flags, source.shape)
+                return xr.Variable(source.dims[source.ndim - fitted.ndim :], fitted).squeeze()
+            except InputError as refusal:
+                refusals.append(refusal)
+        raise refusals[0]
+
+
+def _named(sources: Mapping[Hashable, xr.DataArray], names: Sequence[Hashable]) -> list[Hashable]:
+    for name in names:
+        if name not in sources:
+            raise InputError(f"There is no variable {name!r}. Name one of: {_listed(sources)}.")
+        if sources[name].dtype.kind not in "iufc" or cf.is_flag(sources[name].variable):
+            raise InputError(f"{name or 'The data'} holds flags, text or dates. Fill a continuous variable.")
+    return list(dict.fromkeys(names))
+
+
+def _continuous(dataset: xr.Dataset, masks: Collection[str]) -> list[Hashable]:
+    spared = cf.coordinates(dataset) | set(masks)
+    names = [
+        name
+        for name, source in dataset.data_vars.items()
+        if source.ndim and source.size and name not in spared and _measures(name, source.variable)
+    ]
+    if not names:
+        raise InputError(
+            f"No variable is continuous among: {_listed(dataset.data_vars) or 'none'}. "
+            "If one is, name it with variables= (--var)."
+        )
+    return names
+
+
+def _measures(name: Hashable, source: xr.Variable) -> bool:
+    if source.dtype.kind not in "iufc" or cf.is_flag(source):
+        return False
+    variable = cf.describe(name, source)
+    return variable.storage.scale != 1 or not is_label(name, variable.values[~np.asarray(variable.gaps)])
+
+
+def _axis(dim: Hashable, coordinate: xr.Variable) -> Axis:
+    axis, values = axes.named(dim), coordinate.values
+    if cf.is_time(coordinate):
+        axis = Axis("ordered")
+    # Whole numbers without units may be the codes of stations, whose spacing means nothing.
+    measured = axis.kind == "ordered" or values.dtype.kind in "fm" or "units" in coordinate.attrs
+    if axis.kind == "variables" or not measured or values.dtype.kind not in "iufm":
+        return axis
+    values = values.astype(float)
+    for positions in (values, -values):
+        if (np.diff(positions) > 0).all():
+            return ordered_axis(positions)
+    return axis
+
+
+def _same(own: np.ndarray, theirs: np.ndarray) -> bool:
+    """Coordinates agree if they differ only as single and double precision do."""
+    if own.dtype.kind == theirs.dtype.kind == "f":
+        return own.shape == theirs.shape and np.array_equal(own.astype("f4"), theirs.astype("f4"))
+    return np.array_equal(own, theirs)
+
+
+def _listed(names: Collection[Hashable]) -> str:
+    return ", ".join(map(str, names))

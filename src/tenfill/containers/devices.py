@@ -1,0 +1,44 @@
+"""Moves between the host and a device."""
+
+from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import array_api_compat as compat
+import numpy as np
+
+from tenfill.arrays import Array, beside, namespace, to_host
+from tenfill.errors import InputError
+
+
+def moved_to(array: Array, other: Array) -> Array:
+    """`array` in the library and on the device of `other`."""
+    xp, device = namespace(other), compat.device(other)
+    if namespace(array) is xp:
+        return array if xp is np else compat.to_device(array, device)
+    return to_host(array) if xp is np else beside(np.array(to_host(array)), other)
+
+
+def mover(device: Any) -> Callable[[Array], Array]:
+    """A function that takes arrays to "cuda", "cuda:1", "cupy:0", "torch:cpu" or a torch.device."""
+    if device is None:
+        return lambda array: array
+    name = str(device)
+    if name == "cpu":
+        return to_host
+    with_cupy = name.startswith("cupy") or (name.startswith("cuda") and not find_spec("torch"))
+    library = "cupy" if with_cupy else "torch"
+    if not find_spec(library):
+        raise InputError(f"The device {name!r} needs PyTorch or CuPy. Install one, or leave the device out.")
+    module = import_module(library)
+    try:
+        if with_cupy:
+            module.cuda.Device(int(name.partition(":")[2] or 0)).use()
+            anchor = module.empty(0)
+        else:
+            anchor = module.empty(0, device=name.removeprefix("torch:"))
+    except (AssertionError, RuntimeError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"The device {name!r} cannot be used ({cause}). Name another, or none.") from error
+    return lambda array: moved_to(array, anchor)

@@ -1,0 +1,223 @@
+"""What `fill` and `separate` return: their answers in the user's own type, and a summary."""
+
+import math
+import time
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from tenfill.arrays import Array, namespace
+from tenfill.containers.gaps import count
+from tenfill.containers.plan import Entry, Job, Plan
+from tenfill.engine import Report
+from tenfill.errors import InputError
+from tenfill.model import Model
+from tenfill.recovery import Recovery
+from tenfill.separation import Separation
+from tenfill.wording import describe_fill, describe_separation
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class _Outcome:
+    def __init__(self, plan: Plan, solved: Sequence[tuple[Job, Any]], settings: Mapping[str, Any]) -> None:
+        self._container, self._entries, self._settings = plan.container, plan.entries, dict(settings)
+        self.model: Model | None = None
+        if solved:
+            self.model = max(solved, key=lambda pair: pair[0].size)[1].model
+        if self.model and len(plan.jobs) > 1:
+            self.model = replace(self.model, parts={job.name: answer.model for job, answer in solved})
+
+    @cached_property
+    def gaps(self) -> Any:
+        """True where a value was filled in."""
+        return self._container.label({name: entry.cells.wanted for name, entry in self._entries.items()})
+
+    @cached_property
+    def left(self) -> Any:
+        """True at the gaps that were left empty. The summary says why."""
+        return self._container.label({name: entry.cells.left for name, entry in self._entries.items()})
+
+    def _label(self, arrays: Mapping[Hashable, Array], blank: Callable[[Entry], Array]) -> Any:
+        entries = self._entries.items()
+        return self._container.label(
+            {name: arrays[name] if name in arrays else blank(e) for name, e in entries}
+        )
+
+    def _summary(self, flags: Mapping[str, Mapping[Hashable, Array]]) -> dict[str, Any]:
+        variables: list[dict[str, Any]] = [
+            {
+                "name": None if name is None else str(name),
+                "units": entry.variable.units,
+                "observed": count(entry.cells.observed) + entry.cells.skipped,
+                "filled": count(entry.cells.wanted),
+                "left": count(entry.cells.left),
+                "left_because": dict(entry.cells.left_because),
+                **{key: count(arrays[name]) if name in arrays else 0 for key, arrays in flags.items()},
+            }
+            for name, entry in self._entries.items()
+        ]
+        totals = {key: sum(each[key] for each in variables) for key in ("observed", "filled", "left", *flags)}
+        reasons = variables[0]["left_because"]
+        return {
+            **self._settings,
+            "cells": totals["observed"] + totals["filled"] + totals["left"],
+            **totals,
+            "left_because": {key: sum(each["left_because"][key] for each in variables) for key in reasons},
+            **self._container.facts,
+            "variables": variables,
+        }
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+class Result(_Outcome):
+    """The outcome of `fill`. Print it for a summary.
+
+    Attributes:
+        filled: The data with its gaps filled, in its own type, shape, dtype and labels.
+        denoised: The same with observed cells cleaned too. None without `denoise=True`.
+        rmse: The root mean square of `std` over the gaps. None if nothing was held out.
+        model: What was learned. None if there was nothing to fill.
+        reports: Why each solve stopped, and its residuals.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        solved: Sequence[tuple[Job, Recovery]],
+        denoise: bool,
+        settings: Mapping[str, Any],
+        start: float,
+    ) -> None:
+        super().__init__(plan, solved, settings)
+        estimates = _by_variable(solved, "values")
+        self._changes = {name: entry.change(estimates.get(name)) for name, entry in self._entries.items()}
+        self.filled: Any = self._container.replace(self._changes)
+        self.denoised: Any = _rewritten(plan, estimates) if denoise else None
+        self._std = _by_variable(solved, "std")
+        self._uninformed = _by_variable(solved, "uninformed")
+        self._outliers = _by_variable(solved, "outliers")
+        self._nothing_to_learn = bool(solved) and all(answer.nothing_to_learn for _, answer in solved)
+        self._models = {e.variable.name: answer.model for job, answer in solved for e in job.entries}
+        self.reports: tuple[Report, ...] = tuple(report for _, answer in solved for report in answer.reports)
+
+        filled = {name: count(self._entries[name].cells.wanted) for name in self._std}
+        self._rmse = {name: _rms(std, filled[name]) for name, std in self._std.items() if filled[name]}
+        shares = (rmse * math.sqrt(filled[name] / sum(filled.values())) for name, rmse in self._rmse.items())
+        self.rmse: float | None = math.hypot(*shares) if self._rmse else None
+        self._settings["seconds"] = time.perf_counter() - start
+
+    @cached_property
+    def std(self) -> Any:
+        """The expected error of each cell, and 0 where none was filled. None if nothing was held out."""
+        return self._label(self._std, _zeros) if self._std else None
+
+    @cached_property
+    def uninformed(self) -> Any:
+        """True at the filled cells that nothing informs. They hold a mean."""
+        return self._label(self._uninformed, _nowhere)
+
+    @cached_property
+    def outliers(self) -> Any:
+        """True at the wild observed cells that were not trusted. They are unchanged in `filled`."""
+        return self._label(self._outliers, _nowhere)
+
+    @property
+    def transforms(self) -> Any:
+        """The learned matrices by term and axis, from the last solve that learned any."""
+        return next((report.transforms for report in reversed(self.reports) if report.transforms), {})
+
+    def summary(self) -> dict[str, Any]:
+        """Counts and errors, in all and for each variable in its own units, fit for JSON."""
+        summary = self._summary({"uninformed": self._uninformed, "outliers": self._outliers})
+        for name, each in zip(self._entries, summary["variables"], strict=True):
+            each["rmse"] = self._rmse.get(name)
+        return {"rmse": self.rmse, "nothing_to_learn": self._nothing_to_learn, **summary}
+
+    def plot(self, variable: Hashable = None, at: Mapping[int | str, int] | None = None) -> "Figure":
+        """Draw one slice as given and as filled, its expected error, and the learned weights.
+
+        Args:
+            variable: By default, the one with the most fills.
+            at: The slice's position on some axes, such as {"time": 3}. By default, one rich in fills.
+        """
+        from tenfill.plotting import plot_fill
+
+        if variable is None:
+            variable = max(self._entries, key=lambda name: count(self._entries[name].cells.wanted))
+        if variable not in self._entries:
+            names = ", ".join(map(str, self._entries))
+            raise InputError(f"No variable {variable!r} was filled. Name one of: {names}.")
+        weights = self._models[variable].weights if variable in self._models else {}
+        filled = self._changes[variable].values
+        return plot_fill(self._entries[variable], filled, self._std.get(variable), weights, at or {})
+
+    def __str__(self) -> str:
+        return describe_fill(self.summary())
+
+
+class Separated(_Outcome):
+    """The outcome of `separate`. Print it for a summary.
+
+    Attributes:
+        low_rank: The regular part, in the data's own type, shape, dtype and labels, with gaps filled.
+        model: What was learned.
+    """
+
+    def __init__(
+        self, plan: Plan, solved: Sequence[tuple[Job, Separation]], settings: Mapping[str, Any], start: float
+    ) -> None:
+        super().__init__(plan, solved, settings)
+        self.low_rank: Any = _rewritten(plan, _by_variable(solved, "low_rank"))
+        self._sparse, self._flagged = _by_variable(solved, "sparse"), _by_variable(solved, "flagged")
+        self._settings["seconds"] = time.perf_counter() - start
+
+    @cached_property
+    def sparse(self) -> Any:
+        """What does not fit the low-rank part, in floating numbers, and 0 at gaps."""
+        return self._label(self._sparse, _zeros)
+
+    @cached_property
+    def flagged(self) -> Any:
+        """True at the cells that stand out from the low-rank part."""
+        return self._label(self._flagged, _nowhere)
+
+    def summary(self) -> dict[str, Any]:
+        """Counts, in all and for each variable, fit for JSON."""
+        return self._summary({"flagged": self._flagged})
+
+    def __str__(self) -> str:
+        return describe_separation(self.summary())
+
+
+def _by_variable(solved: Sequence[tuple[Job, Any]], field: str) -> dict[Hashable, Array]:
+    arrays = ((job, getattr(answer, field)) for job, answer in solved)
+    return {
+        name: part for job, array in arrays if array is not None for name, part in job.split(array).items()
+    }
+
+
+def _rewritten(plan: Plan, estimates: Mapping[Hashable, Array]) -> Any:
+    entries = plan.entries.items()
+    return plan.container.replace(
+        {name: e.change(estimates.get(name), everywhere=True) for name, e in entries}
+    )
+
+
+def _rms(std: Array, cells: int) -> float:
+    xp = namespace(std)
+    peak = float(xp.max(std))  # dividing by it keeps the squares within range
+    return peak and peak * math.sqrt(float(xp.sum(xp.square(std / peak))) / cells)
+
+
+def _zeros(entry: Entry) -> Array:
+    xp = namespace(entry.floats)
+    return xp.zeros_like(xp.real(entry.floats))
+
+
+def _nowhere(entry: Entry) -> Array:
+    return namespace(entry.floats).zeros_like(entry.cells.wanted)

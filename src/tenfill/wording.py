@@ -1,0 +1,98 @@
+"""Summaries in words, for `print`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+Summary = Mapping[str, Any]
+
+_MOST_ROWS = 16
+_WHY_LEFT = {
+    "skipped": "skipped",
+    "never_observed": "in series that were never observed",
+    "too_long": "in outages longer than the limit",
+}
+
+
+def describe_fill(summary: Summary) -> str:
+    filled, variables = summary["filled"], summary["variables"]
+    lines = ["There were no gaps to fill."]
+    if filled:
+        lines = [
+            f"Filled {filled:,} of {_some(summary['cells'], 'cell')} ({_share(filled, summary['cells'])}) "
+            f"by {summary['method']} in {summary['seconds']:.1f} s."
+        ]
+        if summary["rmse"] is None:
+            lines.append("No cells were held out, so the error is not known.")
+        elif len(variables) == 1:
+            lines.append(f"Expected error (RMSE on held-out cells): {_error(variables[0])}.")
+        if len(variables) > 1:
+            lines += _by_variable(variables, measured=summary["rmse"] is not None)
+    if summary["nothing_to_learn"]:
+        lines.append("There was nothing to learn: no model beat the mean on held-out cells.")
+    if summary["uninformed"]:
+        lines.append(f"Nothing informs {summary['uninformed']:,} of the filled cells: they hold a mean.")
+    if summary["outliers"]:
+        lines.append(f"Did not trust {_some(summary['outliers'], 'outlier')} among the observed cells.")
+    return "\n".join(lines + _what_was_left(summary))
+
+
+def describe_separation(summary: Summary) -> str:
+    flagged, observed = summary["flagged"], summary["observed"]
+    lines = [
+        f"Flagged {flagged:,} of {_some(observed, 'observed cell')} ({_share(flagged, observed)}) "
+        f"as sparse in {summary['seconds']:.1f} s."
+    ]
+    if summary["filled"]:
+        lines.append(f"The low-rank part fills {_some(summary['filled'], 'gap')}.")
+    return "\n".join(lines + _what_was_left(summary))
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Aligned lines, with the first column to the left and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+
+
+def _by_variable(variables: Sequence[Summary], measured: bool) -> list[str]:
+    with_gaps = [each for each in variables if each["filled"] or each["left"]]
+    rows = [["variable", "filled", "left", "expected error (RMSE)"]]
+    rows += [[e["name"], f"{e['filled']:,}", f"{e['left']:,}", _error(e)] for e in with_gaps[:_MOST_ROWS]]
+    lines = table([row if measured else row[:-1] for row in rows])
+    if len(with_gaps) > _MOST_ROWS:
+        lines.append(f"and {len(with_gaps) - _MOST_ROWS:,} more: see summary() (--json)")
+    return [f"  {line}" for line in lines]
+
+
+def _what_was_left(summary: Summary) -> list[str]:
+    lines = []
+    if summary["left"]:
+        reasons = [f"{cells:,} {_WHY_LEFT[why]}" for why, cells in summary["left_because"].items() if cells]
+        lines.append(f"Left {_some(summary['left'], 'gap')} empty: {'; '.join(reasons)}.")
+    if summary["left_because"]["never_observed"]:
+        lines.append("To fill series that were never observed, mark where with only= (--only).")
+    if summary.get("added_rows"):
+        lines.append(f"Added {_some(summary['added_rows'], 'row')}.")
+    elif summary.get("absent_rows"):
+        lines.append(
+            f"The table lacks {_some(summary['absent_rows'], 'row')}; add_rows=True (--add-rows) adds them."
+        )
+    if names := summary.get("not_filled"):
+        more = f" and {len(names) - _MOST_ROWS:,} more" if len(names) > _MOST_ROWS else ""
+        lines.append(f"Kept as given: {', '.join(map(str, names[:_MOST_ROWS]))}{more}.")
+    return lines
+
+
+def _error(variable: Summary) -> str:
+    return "-" if variable["rmse"] is None else f"{figure(variable['rmse'])} {variable['units']}".strip()
+
+
+def figure(number: float) -> str:
+    return f"{number:,.0f}" if 100 <= number < 1e7 else f"{number:#.3g}"
+
+
+def _some(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _share(part: int, whole: int) -> str:
+    return "under 0.1%" if 0 < part < whole / 1000 else f"{part / whole:.1%}"

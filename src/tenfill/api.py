@@ -4,7 +4,7 @@ import time
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeAlias, TypeVar, get_args
 
 from tenfill import separation, threads
 from tenfill.arrays import Array
@@ -20,7 +20,7 @@ from tenfill.recovery import METHODS, Recovery, recover
 from tenfill.result import Result, Separated
 from tenfill.tuning.search import Search
 
-Method = str | Model | Search
+Method: TypeAlias = str | Model | Search
 _Answer = TypeVar("_Answer", Recovery, separation.Separation)
 
 

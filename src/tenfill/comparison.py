@@ -127,7 +127,8 @@ def compare_methods(
     rows.append(("linear", errors, sum(seconds for _, seconds in lines.values())))
     del lines
     for method, solve in solvers:
-        start, estimates = time.perf_counter(), {}
+        start = time.perf_counter()
+        estimates: dict[Hashable, np.ndarray] = {}
         for job, problem in zip(jobs, problems, strict=True):
             estimates |= job.split(to_host(solve(job, problem)))
         seconds = time.perf_counter() - start

@@ -164,7 +164,7 @@ def _draw_images(
         panel.set(title=title, xlabel=cube.names[across])
     panels[0].set_ylabel(cube.names[down])
     if cube.names[down] in cube.coordinates and cube.names[down].lower() in ("y", "lat", "latitude"):
-        panels[0].set_ylim(sorted(_edges(rows)))  # north is up
+        panels[0].set_ylim(*sorted(_edges(rows)))  # north is up
 
 
 def _places(cube: Cube, axis: int) -> np.ndarray:

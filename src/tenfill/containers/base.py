@@ -79,9 +79,14 @@ class Change:
 class Container(Protocol):
     """The user's data, opened. Mappings are keyed by variable name, and arrays are on the cube's grid."""
 
-    cubes: Sequence[Cube]
     labelled: bool  # whether series that were never observed stay empty
-    facts: Mapping[str, Any]  # for the summary, fit for JSON: {"absent_rows": 12, "not_filled": ["flag"]}
+
+    @property
+    def cubes(self) -> Sequence[Cube]: ...
+
+    @property
+    def facts(self) -> Mapping[str, Any]:
+        """For the summary, fit for JSON: {"absent_rows": 12, "not_filled": ["flag"]}."""
 
     def align(self, cells: Any, cube: Cube, variable: Variable) -> Array | None:
         """A `skip=`, `only=` or `missing=` array, or a variable's name, as booleans (non-zero, not NaN).

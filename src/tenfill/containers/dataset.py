@@ -63,17 +63,14 @@ class Labelled:
         return self._on_grid(marks, dims).values if set(marks.dims) <= set(dims) else None
 
     def replace(self, changes: Mapping[Hashable, Change]) -> Any:
-        changed = {}
-        for name, change in changes.items():
-            source = self._sources[name]
-            values = self._off_grid(name, change.values).values.astype(source.dtype, copy=False)
-            changed[name] = source.copy(data=values)
-        if isinstance(self._data, xr.DataArray):
-            return changed[self._data.name]
-        dataset = self._data.copy(deep=True, data={**self._sources, **changed})
-        return dataset.assign(
-            {name: dataset[name].variable.copy() for name in self._sources.keys() - changed}
-        )
+        def values(name: Hashable, source: xr.DataArray) -> Any:
+            if name not in changes:
+                return source.variable.copy()
+            return self._off_grid(name, changes[name].values).values.astype(source.dtype, copy=False)
+
+        new = {name: values(name, source) for name, source in self._sources.items()}
+        data: Any = self._data
+        return data.copy(deep=True, data=new[data.name] if isinstance(data, xr.DataArray) else new)
 
     def label(self, arrays: Mapping[Hashable, Array]) -> Any:
         labelled = {

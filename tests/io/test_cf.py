@@ -51,6 +51,7 @@ def test_only_the_gaps_change_and_a_fill_never_wraps(tmp_path, rewrite, dataset,
     ("dtype", "attrs", "stored", "fill"),
     [
         ("f4", {}, [1, 2, netCDF4.default_fillvals["f4"]], 7),
+        ("f4", {"least_significant_digit": 1}, [1.234, 2, netCDF4.default_fillvals["f4"]], 7),
         ("f4", {"missing_value": np.float32(-99.9)}, [1, 2, -99.9], -99.9),
         ("i2", {"scale_factor": 0.5}, [0, 100, -32767], -32767 / 2),
         ("i1", {"_Unsigned": "true", "missing_value": np.int8(-1)}, [1, -56, -1], 300),
@@ -69,6 +70,7 @@ def test_gaps_are_those_that_netcdf4_masks_and_none_remain(tmp_path, rewrite, dt
     )
     with netCDF4.Dataset(rewrite(tmp_path / "in.nc", fill_sst(fill))) as file:
         assert file["sst"][:].count() == 3
+        assert file["sst"].ncattrs() == list(attrs)
         assert file["sst"][:2].tolist() == given[:2].tolist()
 
 

@@ -66,6 +66,20 @@ def test_alpha_marks_gaps_in_tiff(tmp_path, rng, rewrite):
     assert np.array_equal(Image.open(rewrite(tmp_path / "in.tif", lambda data: data.filled(9))), pixels)
 
 
+def test_nodata_marks_gaps_on_every_page(tmp_path, rng, rewrite):
+    stack = rng.integers(0, 5, (5, 6, 7), np.uint8)
+    tifffile.imwrite(tmp_path / "in.tif", stack, extratags=[("GDAL_NODATA", "s", 0, "0", False)])
+    out = rewrite(tmp_path / "in.tif", lambda data: data.filled(9))
+    assert np.array_equal(tifffile.imread(out), np.where(stack, stack, 9))
+
+
+def test_the_place_in_a_world_file_is_kept(tmp_path, rewrite):
+    tifffile.imwrite(tmp_path / "in.tif", np.ones((6, 7), np.uint8))
+    (tmp_path / "in.tfw").write_text("30\n0\n0\n-30\n500015\n3999985\n")
+    with rasterio.open(rewrite(tmp_path / "in.tif", abs)) as file:
+        assert file.transform == PLACE["transform"]
+
+
 def test_unlike_pages_are_refused(tmp_path):
     for size in (5, 6):
         tifffile.imwrite(tmp_path / "in.tif", np.ones((size, 7)), append=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tenfill.containers.roles import is_label
 from tenfill.errors import InputError
 from tenfill.io.source import Options, Update
 
@@ -21,7 +22,7 @@ def choose(path: Path, arrays: Mapping[str, np.ndarray], options: Options) -> di
                     f"{path} has no numeric array named {name}. Choose from: {', '.join(arrays)}"
                 )
         return {name: arrays[name] for name in options.variables}
-    data = {name: array for name, array in arrays.items() if _is_data(array)}
+    data = {name: array for name, array in arrays.items() if _is_data(name, array)}
     return data or {name: array for name, array in arrays.items() if array.size > 1} or arrays
 
 
@@ -40,8 +41,8 @@ def free_name(name: str, taken: Container[str]) -> str:
     return candidate
 
 
-def _is_data(array: np.ndarray) -> bool:
-    if array.size == 1 or ((array == 0) | (array == 1)).all():
+def _is_data(name: str, array: np.ndarray) -> bool:
+    if array.size == 1 or is_label(name, np.asarray(array)):
         return False
     if array.size > max(array.shape) or array.dtype.kind == "c":
         return True

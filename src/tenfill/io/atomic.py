@@ -16,6 +16,8 @@ def check_writable(path: Path, *, force: bool) -> None:
         raise InputError(f"The folder {path.parent} does not exist. Create it, or write somewhere else.")
     if not os.access(folder, os.W_OK | os.X_OK):
         raise InputError(f"The folder {path.parent} is not writable. Write somewhere else.")
+    if _staging(path).is_file():
+        raise InputError(f"{_staging(path)} is in the way. Remove it, or choose another name.")
     if os.path.lexists(path) and not force:
         raise InputError(f"{path} exists. Use --force to replace it, or choose another name.")
 
@@ -27,16 +29,20 @@ def atomic(path: Path) -> Iterator[Path]:
     The draft lies in a folder named `path`.partial under its final name, because libraries choose
     a format by the suffix.
     """
-    staging = path.with_name(path.name + ".partial")
+    staging = _staging(path)
     shutil.rmtree(staging, ignore_errors=True)  # left by a run that was killed
-    staging.mkdir()
     try:
+        staging.mkdir()
         yield staging / path.name
         # The main file goes last: once it is there, so is everything that belongs to it.
         for draft in sorted(staging.iterdir(), key=lambda draft: draft.name == path.name):
             _move(draft, path.with_name(draft.name))
     finally:
         shutil.rmtree(staging, ignore_errors=True)
+
+
+def _staging(path: Path) -> Path:
+    return path.parent / f"{path.name}.partial"
 
 
 def _move(draft: Path, target: Path) -> None:

@@ -49,7 +49,7 @@ def patch(arrays: Any, old: xr.Dataset, new: xr.Dataset) -> None:
             float(np.ravel(said.get("add_offset", 0))[0]),
             tuple(marker for key in _MARKERS for marker in _numbers(said.get(key), dtype)),
         )
-        for block in blocks(before.shape):
+        for block in blocks(before):
             raw = np.array(arrays[name][block])
             if packing.patch(
                 raw.view(_stored_as(raw.dtype, said)), before[block].values, after[block].values
@@ -76,9 +76,12 @@ def companions(
             yield free_name(f"{name}_{kind}", taken), name, variable
 
 
-def blocks(shape: tuple[int, ...]) -> Iterator[slice]:
-    step = max(1, _BLOCK_CELLS // prod(shape[1:]))
-    return (slice(start, min(start + step, shape[0])) for start in range(0, shape[0], step))
+def blocks(variable: xr.Variable) -> Iterator[slice]:
+    """Runs along the first axis, of whole chunks so that each chunk is compressed once."""
+    length, *others = variable.shape
+    chunk = variable.encoding.get("preferred_chunks", {}).get(variable.dims[0], 1)
+    step = chunk * max(1, _BLOCK_CELLS // (chunk * prod(others)))
+    return (slice(start, min(start + step, length)) for start in range(0, length, step))
 
 
 def _decode(raw: xr.Dataset) -> xr.Dataset:

@@ -1,5 +1,6 @@
 """Which module reads which file."""
 
+import re
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -63,8 +64,10 @@ def is_zarr(path: Path) -> bool:
 
 
 def _is_zarr_array(path: Path) -> bool:
-    metadata = path / "zarr.json"  # of Zarr 3, where a group's metadata always says "group"
-    return b'"group"' not in metadata.read_bytes() if metadata.exists() else (path / ".zarray").exists()
+    metadata = path / "zarr.json"  # Zarr 3's; searched, so that a damaged one is reported when it is read
+    if metadata.exists():
+        return not re.search(rb'"node_type"\s*:\s*"group"', metadata.read_bytes())
+    return (path / ".zarray").exists()
 
 
 def family_of(path: Path) -> Family:

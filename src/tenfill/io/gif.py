@@ -53,7 +53,7 @@ def _indexed(old: np.ndarray, new: np.ndarray, room: int, missing: float | None)
         fills, which = _distinct(new[filled])
         spare = room - len(palette)
         if spare:
-            extra = fills if len(fills) <= spare else _quantise(_rgb(new[filled]), spare)
+            extra = fills if len(fills) <= spare else _quantise(new[filled][:, :3], spare)
             palette = np.concatenate([palette, extra])
         usable = np.flatnonzero((palette != missing).all(axis=1))
         indices[filled] = usable[vq(fills.astype(float), palette[usable].astype(float))[0]][which]
@@ -70,13 +70,9 @@ def _quantise(pixels: np.ndarray, count: int) -> np.ndarray:
 def _distinct(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The colours of a list of pixels, and which one each has."""
     shifts = np.array([16, 8, 0], np.uint32)
-    codes, which = np.unique(_rgb(pixels) @ (1 << shifts), return_inverse=True)
+    codes, which = np.unique(pixels[:, :3] @ (1 << shifts), return_inverse=True)
     return (codes[:, None] >> shifts).astype(np.uint8), which
 
 
-def _rgb(pixels: np.ndarray) -> np.ndarray:
-    return pixels[:, :3] if pixels.shape[1] > 2 else pixels[:, [0, 0, 0]]
-
-
 def _opaque(pixels: np.ndarray) -> np.ndarray:
-    return pixels[..., -1] > 0 if pixels.shape[-1] in (2, 4) else np.ones(pixels.shape[:-1], bool)
+    return pixels[..., -1] > 0 if pixels.shape[-1] == 4 else np.ones(pixels.shape[:-1], bool)

@@ -26,12 +26,8 @@ def read(path: Path, options: Options) -> Source:
         if suffix in (".png", ".apng"):
             return
         # Pillow drops repeated frames from WebP, and alpha from BMP.
-        fits = (
-            gif.can_hold(frames)
-            if suffix == ".gif"
-            else not animated and (suffix, has_alpha) != (".bmp", True)
-        )
-        if suffix != path.suffix.lower() or not fits:
+        loses = {".webp": animated, ".bmp": has_alpha}.get(suffix)
+        if suffix != path.suffix.lower() or loses or (suffix == ".gif" and not gif.can_hold(frames)):
             raise InputError(f"{suffix} may not keep all of {path.name}. Name the output .png.")
 
     def write(target: Path, updates: Mapping[str, Update]) -> None:
@@ -61,13 +57,14 @@ def read(path: Path, options: Options) -> Source:
 
 def _decode(path: Path, image: Image.Image) -> tuple[np.ndarray, list[float]]:
     if image.format == "PNG" and png.is_too_deep_for_pillow(path, image):
+        if getattr(image, "is_animated", False):
+            raise InputError(f"{path} is an animation in 16-bit colour. Save its frames in a folder.")
         return png.decode_deep(path)[None], [0]
     if image.mode == "CMYK":
         raise InputError(f"{path} is in CMYK, which PNG cannot hold. Save it as TIFF first.")
+    mode = "RGB" if image.mode == "P" or image.format == "GIF" else image.mode
     if image.has_transparency_data:
-        mode = "LA" if image.mode in ("1", "L", "LA") else "RGBA"
-    else:
-        mode = "RGB" if image.mode == "P" else image.mode
+        mode = "LA" if mode in ("1", "L", "LA") else "RGBA"
 
     frames, durations = [], []
     # A camera's JPEG may carry a preview as a second frame.

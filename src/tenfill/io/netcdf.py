@@ -1,7 +1,8 @@
 """NetCDF 3 and 4: read lazily by xarray, then copied and patched by netCDF4."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ import xarray as xr
 from tenfill.errors import InputError
 from tenfill.io import cf
 from tenfill.io.source import Options, Source, Update
+
+_ROUNDING = "least_significant_digit"
 
 
 def read(path: Path, options: Options) -> Source:
@@ -30,14 +33,33 @@ def read(path: Path, options: Options) -> Source:
     def write(target: Path, updates: Mapping[str, Update]) -> None:
         shutil.copyfile(path, target)
         try:
-            with netCDF4.Dataset(target, "r+", auto_complex=True) as file:
-                file.set_auto_maskandscale(False)
+            with _opened_raw(target) as file:
                 for name, update in updates.items():
                     _write_group(file[name] if name else file, groups[name], update)
         except RuntimeError as error:  # how netCDF4 reports a full disk
             raise OSError(str(error)) from error
 
     return Source(groups, write)
+
+
+@contextmanager
+def _opened_raw(path: Path) -> Iterator[netCDF4.Dataset]:
+    """Open a file so that numbers are stored exactly as they are given."""
+    # netCDF4 rounds all that it writes to a variable that has this attribute when it is opened.
+    with netCDF4.Dataset(path, "r+") as file:
+        _rename_attribute(file, _ROUNDING, _ROUNDING.upper())
+    with netCDF4.Dataset(path, "r+", auto_complex=True) as file:
+        file.set_auto_maskandscale(False)
+        yield file
+        _rename_attribute(file, _ROUNDING.upper(), _ROUNDING)
+
+
+def _rename_attribute(group: netCDF4.Dataset, old: str, new: str) -> None:
+    for variable in group.variables.values():
+        if old in variable.ncattrs():
+            variable.renameAttribute(old, new)
+    for child in group.groups.values():
+        _rename_attribute(child, old, new)
 
 
 def _write_group(stored: Any, old: xr.Dataset, update: Update) -> None:
@@ -52,7 +74,7 @@ def _write_group(stored: Any, old: xr.Dataset, update: Update) -> None:
             chunksizes=chunks if isinstance(chunks, list) else None,
         )
         variable.setncatts(companion.attrs)
-        for block in cf.blocks(companion.shape):
+        for block in cf.blocks(old.variables[owner]):
             variable[block] = companion[block].values
 
 

@@ -31,11 +31,12 @@ _LOSSLESS = {
 def read(path: Path, options: Options) -> Source:
     with TiffFile(path) as file:
         first = file.pages.first
-        if any(tag in first.tags for tag in _GDAL_TAGS) and len(_stacks(file)) == len(_stacks(file)[0]) == 1:
+        stacks = _stacks(file)
+        is_map = any(tag in first.tags for tag in _GDAL_TAGS) or path.with_suffix(".tfw").exists()
+        if is_map and len(stacks) == len(stacks[0]) == 1:  # GDAL sees only one page
             from tenfill.io import geotiff
 
             return geotiff.read(path, options)
-        stacks = _stacks(file)
         if len({(stack.shape, stack.dtype) for stack in stacks}) > 1:
             raise InputError(f"{path} holds images of different sizes or types. Save one stack to a file.")
         if any(
@@ -49,6 +50,7 @@ def read(path: Path, options: Options) -> Source:
             )
         stored = np.stack([stack.asarray() for stack in stacks]) if len(stacks) > 1 else stacks[0].asarray()
         axes, page = stacks[0].axes, stacks[0].keyframe
+        markers = (page.nodata,) if "GDAL_NODATA" in page.tags else ()
     has_alpha = "S" in axes and bool(page.extrasamples) and page.extrasamples[-1] in _ALPHAS
     samples = axes.find("S") - len(axes)
     pixels = np.moveaxis(stored, samples, -1) if has_alpha else stored[..., None]
@@ -62,7 +64,9 @@ def read(path: Path, options: Options) -> Source:
             )
 
     def write(target: Path, updates: Mapping[str, Update]) -> None:
-        painted = repaint(pixels, has_alpha, updates[""].values, Packing(missing=options.missing))
+        painted = repaint(
+            pixels, has_alpha, updates[""].values, Packing(markers=markers, missing=options.missing)
+        )
         new = np.moveaxis(painted, -1, samples) if has_alpha else painted
         shutil.copyfile(path, target)
         with TiffFile(target, mode="r+") as copy:
@@ -74,7 +78,10 @@ def read(path: Path, options: Options) -> Source:
         array = np.asarray(array)
         imwrite(target, array.astype(np.uint8) if array.dtype == bool else array, photometric="minisblack")
 
-    return Source({"": colours(pixels, has_alpha)}, write, write_companion, check)
+    values = colours(pixels, has_alpha)
+    return Source(
+        {"": np.ma.masked_equal(values, *markers) if markers else values}, write, write_companion, check
+    )
 
 
 def _stacks(file: TiffFile) -> list[Any]:

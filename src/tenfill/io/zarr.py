@@ -42,7 +42,7 @@ def read(path: Path, options: Options) -> Source:
             for new_name, owner, companion in cf.companions(groups[name], update, set(stored)):
                 attrs = {key: np.asarray(value).tolist() for key, value in companion.attrs.items()}
                 array = _create_like(stored[owner], target / name / new_name, companion.dtype, attrs)
-                for block in cf.blocks(companion.shape):
+                for block in cf.blocks(groups[name].variables[owner]):
                     array[block] = companion[block].values
         _refresh_index(path, target)
 

@@ -1,5 +1,125 @@
 """Tensor operations on any array that follows the array API standard."""
 
+from collections.abc import Sequence
+from math import prod
 from typing import Any, TypeAlias
 
+import array_api_compat as compat
+import numpy as np
+
 Array: TypeAlias = Any
+Shape: TypeAlias = tuple[int, ...]
+
+
+def namespace(x: Array) -> Any:
+    # NumPy follows the standard by itself, and the wrapper's cost shows on small arrays.
+    return np if isinstance(x, np.ndarray | np.generic) else compat.array_namespace(x)
+
+
+def on_host(x: Array) -> bool:
+    return isinstance(x, np.ndarray | np.generic)
+
+
+def to_host(x: Array) -> np.ndarray:
+    if compat.is_cupy_array(x):
+        return x.get()
+    if compat.is_torch_array(x):
+        return x.detach().resolve_conj().cpu().numpy()
+    return np.asarray(x)
+
+
+def beside(values: Any, x: Array, dtype: Any = None) -> Array:
+    """Host values as an array on x's device."""
+    return namespace(x).asarray(values, dtype=dtype, device=compat.device(x))
+
+
+def is_complex(x: Array) -> bool:
+    xp = namespace(x)
+    return x.dtype in (xp.complex64, xp.complex128)
+
+
+def is_double(x: Array) -> bool:
+    xp = namespace(x)
+    return x.dtype in (xp.float64, xp.complex128)
+
+
+def real_dtype(x: Array) -> Any:
+    return namespace(x).float64 if is_double(x) else namespace(x).float32
+
+
+def with_precision(x: Array, double: bool) -> Array:
+    xp = namespace(x)
+    single_or_double = (xp.complex64, xp.complex128) if is_complex(x) else (xp.float32, xp.float64)
+    return xp.astype(x, single_or_double[double], copy=False)
+
+
+def cells(x: Array) -> int:
+    return prod(x.shape)
+
+
+def at_least(x: Array, floor: float) -> Array:
+    return namespace(x).maximum(x, beside(floor, x, x.dtype))
+
+
+def adjoint(matrices: Array) -> Array:
+    return namespace(matrices).conj(matrices.mT) if is_complex(matrices) else matrices.mT
+
+
+def energy(x: Array) -> Array:
+    """The squared magnitude of each element."""
+    xp = namespace(x)
+    return xp.real(x) ** 2 + xp.imag(x) ** 2 if is_complex(x) else x * x
+
+
+def inner(x: Array, y: Array) -> Array:
+    """The real inner product, left on the device."""
+    xp = namespace(x)
+    product = xp.vecdot(xp.reshape(x, (-1,)), xp.reshape(y, (-1,)))
+    return xp.real(product) if is_complex(x) else product
+
+
+def along(axis: int, part: slice) -> tuple[Any, ...]:
+    return (*[slice(None)] * axis, part, ...)
+
+
+def permute(x: Array, order: Sequence[int]) -> Array:
+    """Reorder the axes in memory too, since the BLAS is only fast on contiguous rows."""
+    xp = namespace(x)
+    moved = xp.permute_dims(x, tuple(order))
+    return np.ascontiguousarray(moved) if on_host(x) else moved
+
+
+def inverse_order(order: Sequence[int]) -> Shape:
+    return tuple(sorted(range(len(order)), key=order.__getitem__))
+
+
+def around(x: Array, axis: int) -> Array:
+    """x seen as (everything before the axis, the axis, everything after it)."""
+    return namespace(x).reshape(x, (prod(x.shape[:axis]), x.shape[axis], prod(x.shape[axis + 1 :])))
+
+
+def mode_product(x: Array, matrix: Array, axis: int) -> Array:
+    """Multiply every fibre along the axis by the matrix."""
+    xp, fibres = namespace(x), around(x, axis)
+    before, length, after = fibres.shape
+    if after == 1 or (
+        before > 1 and after < min(length, 48)
+    ):  # many thin products are slower than one turned
+        turned = xp.reshape(permute(fibres, (0, 2, 1)), (-1, length)) @ matrix.mT
+        product = permute(xp.reshape(turned, (before, after, -1)), (0, 2, 1))
+    else:
+        product = matrix @ fibres
+    return xp.reshape(product, (*x.shape[:axis], matrix.shape[0], *x.shape[axis + 1 :]))
+
+
+def unfold(x: Array, axis: int) -> Array:
+    xp = namespace(x)
+    return xp.reshape(xp.moveaxis(x, axis, 0), (x.shape[axis], -1))
+
+
+def mode_gram(x: Array, y: Array, axis: int) -> Array:
+    """The unfolding of x along the axis, times the adjoint of y's."""
+    left, right = around(x, axis), around(y, axis)
+    if left.shape[2] >= left.shape[1]:  # then the partial products take less room than a copy
+        return namespace(x).sum(left @ adjoint(right), axis=0)
+    return unfold(x, axis) @ adjoint(unfold(y, axis))

@@ -1,0 +1,73 @@
+"""The view of an array as its coefficients in a separable basis."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from tenfill.arrays import Array, beside, energy, mode_product, namespace, real_dtype
+from tenfill.terms.term import Gain, Shrinker, check_axes
+from tenfill.transforms import Basis, Transform, checked
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Every coefficient, after one transform for each axis: a Tucker core.
+
+    Along the `pooled` axes a coefficient's magnitude is that of its neighbours in a band whose width is
+    `width` times its index. The gain then estimates a power spectrum, as a Gaussian process would.
+    """
+
+    transforms: tuple[Transform, ...]
+    pooled: tuple[int, ...] = ()
+    width: float = 0.18
+
+    def __post_init__(self) -> None:
+        vars(self).update(transforms=tuple(map(checked, self.transforms)))
+
+    @property
+    def label(self) -> str:
+        return "spectrum" if self.pooled else "core"
+
+    def shrinker(self, like: Array) -> Shrinker:
+        check_axes(tuple(range(len(self.transforms))), like)
+        check_axes(self.pooled, like)
+        return Coefficients(self, like)
+
+
+@lru_cache(maxsize=64)
+def bands(length: int, width: float) -> np.ndarray:
+    """Overlapping triangular bands that widen with the index and sum to 1: bands x length."""
+    knots = [0.0]
+    while knots[-1] < length - 1:
+        knots.append(knots[-1] + 1.2 + width * knots[-1])
+    places = np.array(knots) * (length - 1) / max(knots[-1], 1)
+    weights = np.stack([np.interp(np.arange(length), places, peak) for peak in np.eye(len(knots))])
+    return weights[weights.any(axis=1)]
+
+
+class Coefficients(Shrinker):
+    basis: Basis
+    size = 1.0
+
+    def __init__(self, view: Spectrum, like: Array) -> None:
+        self.basis = Basis(dict(enumerate(view.transforms)), like)
+        self.bands = {}
+        for axis in view.pooled:
+            weights = bands(like.shape[axis], view.width)
+            pair = (weights / weights.sum(axis=1, keepdims=True), weights.T.copy())
+            self.bands[axis] = [beside(matrix, like, real_dtype(like)) for matrix in pair]
+
+    def shrink(self, x: Array, gain: Gain, inertia: float) -> Array:
+        self.basis.refit(x)
+        coefficients = self.basis.forward(x)
+        power = energy(coefficients)
+        for axis, (gather, _) in reversed(self.bands.items()):
+            power = mode_product(power, gather, axis)
+        gains = gain(namespace(x).sqrt(power))
+        for axis, (_, scatter) in self.bands.items():
+            gains = mode_product(gains, scatter, axis)
+        shrunk = gains * coefficients
+        back = self.basis.backward(shrunk)
+        self.turn = self.basis.learn(coefficients, shrunk, inertia)
+        return back

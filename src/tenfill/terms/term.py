@@ -1,0 +1,58 @@
+"""A term, and what it asks of a view."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from tenfill.arrays import Array
+from tenfill.errors import InputError
+from tenfill.penalties import Nuclear, Penalty
+from tenfill.transforms import Basis
+
+Gain = Callable[[Array], Array]
+
+
+class Shrinker(ABC):
+    """A view at work on arrays of one shape. It keeps what it learns from step to step."""
+
+    size: float  # the largest magnitude that noise of unit variance would show
+    basis: Basis | None = None
+    turn: Array = 0.0  # how far the learned transforms moved in the last step
+
+    @abstractmethod
+    def shrink(self, x: Array, gain: Gain, inertia: float) -> Array:
+        """x with each magnitude multiplied by its gain. `inertia` holds learned transforms back."""
+
+
+class View(Protocol):
+    @property
+    def label(self) -> str: ...
+
+    def shrinker(self, like: Array) -> Shrinker: ...
+
+
+@dataclass(frozen=True)
+class Term:
+    """weight * penalty(view(x)), or the same of x's differences along one axis."""
+
+    view: View
+    penalty: Penalty = field(default_factory=Nuclear)
+    weight: float = 1.0
+    difference: int | None = None
+    product: bool = False  # terms so marked are multiplied together, not added, as in KBR
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.weight < float("inf"):
+            raise InputError(f"A term's weight is {self.weight}. Give a finite number, zero or more.")
+
+    @property
+    def label(self) -> str:
+        return self.view.label + ("" if self.difference is None else f" of differences on {self.difference}")
+
+
+def check_axes(axes: tuple[int, ...], like: Array) -> None:
+    if len(set(axes)) < len(axes) or not all(0 <= axis < like.ndim for axis in axes):
+        raise InputError(
+            f"The model names axes {axes} of data with {like.ndim}. Use a model made for this number of axes."
+        )

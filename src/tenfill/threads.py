@@ -1,0 +1,91 @@
+"""One pool of threads for all the work, each with a single-threaded BLAS."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from functools import cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from tenfill.errors import InputError
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+class _Pool(ThreadPoolExecutor):
+    closing = False
+
+
+_pool: ContextVar[_Pool | None] = ContextVar("pool", default=None)
+_in_worker: ContextVar[bool] = ContextVar("in_worker", default=False)
+
+
+class _SerialBlas:
+    """The BLAS's limit is process-wide, so the first call in sets it and the last one out restores it."""
+
+    def __init__(self) -> None:
+        self.lock, self.users = threading.Lock(), 0
+        self.limit: Any = None
+
+    def __enter__(self) -> None:
+        with self.lock:
+            self.users += 1
+            if self.users == 1:
+                self.limit = _controller().limit(limits=1, user_api="blas")
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.users -= 1
+            if self.users == 0:
+                self.limit.restore_original_limits()
+
+
+_serial_blas = _SerialBlas()
+_controller = cache(ThreadpoolController)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def workers(count: int | None = None) -> Iterator[None]:
+    """Run the enclosed work on this many threads. None keeps an enclosing choice, or takes every core."""
+    if count is not None and count < 1:
+        raise InputError(f"workers is {count}. Give 1 or more, or leave it out to use every core.")
+    if count is None and _pool.get() is not None:
+        yield
+        return
+    pool = _Pool(count or cores(), "tenfill")
+    token = _pool.set(pool)
+    with _serial_blas:
+        try:
+            yield
+        finally:
+            _pool.reset(token)
+            pool.closing = True  # after Ctrl-C, running tasks stop at their next call of `each`
+            pool.shutdown(cancel_futures=True)
+
+
+def each(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
+    """Map over the pool. Calls may nest: a worker does whatever of its own items no idle one has taken."""
+    pool, items = _pool.get(), list(items)
+    if pool is not None and pool.closing:
+        raise KeyboardInterrupt
+    if pool is None or len(items) < 2:
+        return [function(item) for item in items]
+
+    def task(item: Item) -> Answer:
+        _in_worker.set(True)
+        return function(item)
+
+    futures = [pool.submit(copy_context().run, task, item) for item in items]
+    own = {}
+    if _in_worker.get():
+        own = {i: function(items[i]) for i in reversed(range(len(items))) if futures[i].cancel()}
+    return [own[i] if i in own else future.result() for i, future in enumerate(futures)]

@@ -127,7 +127,7 @@ class Result(_Outcome):
         return self._label(self._outliers, _nowhere)
 
     @property
-    def transforms(self) -> Any:
+    def transforms(self) -> Mapping[str, Mapping[int, Array]]:
         """The learned matrices by term and axis, from the last solve that learned any."""
         return next((report.transforms for report in reversed(self.reports) if report.transforms), {})
 

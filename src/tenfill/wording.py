@@ -33,7 +33,7 @@ def describe_fill(summary: Summary) -> str:
         lines.append(f"Nothing informs {summary['uninformed']:,} of the filled cells: they hold a mean.")
     if summary["outliers"]:
         lines.append(f"Did not trust {_some(summary['outliers'], 'outlier')} among the observed cells.")
-    return "\n".join(lines + _what_was_left(summary))
+    return "\n".join(lines + _notes(summary))
 
 
 def describe_separation(summary: Summary) -> str:
@@ -44,7 +44,7 @@ def describe_separation(summary: Summary) -> str:
     ]
     if summary["filled"]:
         lines.append(f"The low-rank part fills {_some(summary['filled'], 'gap')}.")
-    return "\n".join(lines + _what_was_left(summary))
+    return "\n".join(lines + _notes(summary))
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -63,7 +63,7 @@ def _by_variable(variables: Sequence[Summary], measured: bool) -> list[str]:
     return [f"  {line}" for line in lines]
 
 
-def _what_was_left(summary: Summary) -> list[str]:
+def _notes(summary: Summary) -> list[str]:
     lines = []
     if summary["left"]:
         reasons = [f"{cells:,} {_WHY_LEFT[why]}" for why, cells in summary["left_because"].items() if cells]
@@ -76,6 +76,8 @@ def _what_was_left(summary: Summary) -> list[str]:
         lines.append(
             f"The table lacks {_some(summary['absent_rows'], 'row')}; add_rows=True (--add-rows) adds them."
         )
+    if keys := summary.get("keys"):
+        lines.append(f"Rows are placed by: {', '.join(map(str, keys))}.")
     if names := summary.get("not_filled"):
         more = f" and {len(names) - _MOST_ROWS:,} more" if len(names) > _MOST_ROWS else ""
         lines.append(f"Kept as given: {', '.join(map(str, names[:_MOST_ROWS]))}{more}.")

@@ -13,9 +13,9 @@ from tenfill.errors import InputError
 def open_container(data: Any, options: Options) -> Container:
     variables, keys = _names(options.variables), _names(options.keys)
     if _is(data, "pandas", "DataFrame", "Series"):
-        from tenfill.containers.table import open_table
+        from tenfill.containers.table import Table
 
-        return open_table(data, variables=variables, keys=keys, add_rows=options.add_rows)
+        return Table(data, variables, keys, options.add_rows)
     if keys or options.add_rows:
         raise InputError(
             "Only a table has keys and rows. Leave out keys= (--key) and add_rows= (--add-rows)."

@@ -33,6 +33,10 @@ def beside(values: Any, x: Array, dtype: Any = None) -> Array:
     return namespace(x).asarray(values, dtype=dtype, device=compat.device(x))
 
 
+def zeros(shape: Shape, like: Array) -> Array:
+    return namespace(like).zeros(shape, dtype=like.dtype, device=compat.device(like))
+
+
 def is_complex(x: Array) -> bool:
     xp = namespace(x)
     return x.dtype in (xp.complex64, xp.complex128)

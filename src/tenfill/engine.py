@@ -12,7 +12,7 @@ import numpy as np
 from tenfill.arrays import Array, at_least, inner, namespace, real_dtype
 from tenfill.differences import difference, difference_adjoint
 from tenfill.errors import ConvergenceWarning
-from tenfill.penalties import Penalty
+from tenfill.penalties import Fit
 from tenfill.problem import Axis
 from tenfill.schedule import Schedule
 from tenfill.terms import Roughness, Term
@@ -26,14 +26,6 @@ class Observations:
     values: Array  # at about unit scale, and 0 in the gaps
     gaps: Array  # 1.0 in the gaps and 0.0 elsewhere: multiplying is far faster than selecting
     axes: tuple[Axis, ...]
-
-
-@dataclass(frozen=True)
-class Fit:
-    """A penalty on the misfit of observed cells, in place of matching them exactly."""
-
-    penalty: Penalty
-    weight: float
 
 
 @dataclass(frozen=True)

@@ -66,3 +66,11 @@ class Garrote:
 
 
 Penalty = Nuclear | Squared | LogSum | Garrote
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A penalty on the misfit of observed cells, in place of matching them exactly."""
+
+    penalty: Penalty
+    weight: float

@@ -9,11 +9,11 @@ import numpy as np
 from tenfill.arrays import Array, Shape, adjoint, along, beside, cells, inverse_order, namespace, permute
 from tenfill.errors import InputError
 from tenfill.linalg import scale_singular_values, spectrum
-from tenfill.terms.term import Gain, Shrinker
+from tenfill.terms.term import Gain, Shrinker, View
 
 
 @dataclass(frozen=True)
-class Patches:
+class Patches(View):
     """Patches of one shape, in groups of at least `group` that have like texture along the `guides` axes.
 
     Each step cuts the array into patches `cuts` times, at new offsets.

@@ -24,12 +24,15 @@ class Roughness:
 
     label = "roughness"
 
-    def gradient(self, like: Array, axes: Sequence[Axis]) -> Callable[[Array], Array]:
+    def check(self, like: Array) -> None:
         if len(self.couplings) != like.ndim:
             raise InputError(
                 f"The model is for {len(self.couplings)} axes and the data has {like.ndim}."
                 " Use a model made for this number of axes."
             )
+
+    def gradient(self, like: Array, axes: Sequence[Axis]) -> Callable[[Array], Array]:
+        self.check(like)
         xp = namespace(like)
         ties = {
             axis: coupling * conductance(axes[axis].positions, like, axis)

@@ -7,12 +7,12 @@ from typing import Any
 
 from tenfill.arrays import Array, inverse_order, namespace, permute
 from tenfill.linalg import scale_singular_values
-from tenfill.terms.term import Gain, Shrinker, check_axes
+from tenfill.terms.term import Gain, Shrinker, View, check_axes
 from tenfill.transforms import Basis, Transform, checked
 
 
 @dataclass(frozen=True, init=False)
-class Slices:
+class Slices(View):
     """The slices over a pair of axes, after a transform along each other axis.
 
     `transform` is one name for all of those axes, or a mapping from axis to name or matrix, in which
@@ -43,7 +43,7 @@ class Slices:
 
 
 @dataclass(frozen=True)
-class Unfolding:
+class Unfolding(View):
     """One matrix, whose rows run along one axis and whose columns run along all the others."""
 
     axis: int

@@ -6,12 +6,12 @@ from functools import lru_cache
 import numpy as np
 
 from tenfill.arrays import Array, beside, energy, mode_product, namespace, real_dtype
-from tenfill.terms.term import Gain, Shrinker, check_axes
+from tenfill.terms.term import Gain, Shrinker, View, check_axes
 from tenfill.transforms import Basis, Transform, checked
 
 
 @dataclass(frozen=True)
-class Spectrum:
+class Spectrum(View):
     """Every coefficient, after one transform for each axis: a Tucker core.
 
     Along the `pooled` axes a coefficient's magnitude is that of its neighbours in a band whose width is

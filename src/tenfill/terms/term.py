@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from tenfill.arrays import Array
 from tenfill.errors import InputError
@@ -25,10 +24,14 @@ class Shrinker(ABC):
         """x with each magnitude multiplied by its gain. `inertia` holds learned transforms back."""
 
 
-class View(Protocol):
+class View(ABC):
+    """A way of seeing an array as magnitudes that a penalty can shrink."""
+
     @property
+    @abstractmethod
     def label(self) -> str: ...
 
+    @abstractmethod
     def shrinker(self, like: Array) -> Shrinker: ...
 
 

@@ -1,0 +1,41 @@
+"""Cleaned values for observed cells: a squared fit, at the noise level that held-out cells prefer."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tenfill.model import Model
+from tenfill.penalties import Fit, Garrote, Squared
+from tenfill.problem import Effort, Problem
+from tenfill.schedule import Schedule
+from tenfill.survey import Survey
+from tenfill.terms import Term
+from tenfill.tuning.auto import BUDGETS, MEAN, exam_of
+from tenfill.tuning.blend import blend
+from tenfill.tuning.families import Families
+from tenfill.tuning.holdout import SHARE, scattered
+
+
+def cleaner_for(
+    problem: Problem, model: Model, found: Survey, mean: complex, effort: Effort, rng: np.random.Generator
+) -> Model:
+    budget = BUDGETS[effort]
+    exam = exam_of(problem, model, mean, budget.search_cells, rng, hide=scattered(SHARE))
+    families = Families(found, model.tile, budget.pace)
+
+    def at_level(shape: Model, noise: float) -> Model:
+        terms = tuple(replace(term, penalty=Garrote()) for term in shape.terms if isinstance(term, Term))
+        fit = Fit(Squared(), sum(term.weight for term in terms) / noise)
+        return Model(terms, Schedule(noise, noise, 12), fit=fit, start=((1.0, model),))
+
+    best = [MEAN]
+    for family in (
+        [families.spectrum]
+        + [families.low_rank] * (len(families.axes) > 1)
+        + [families.patches] * bool(families.spatial)
+    ):
+        usual = family(np.full(16, 0.5), model)
+        tried = [at_level(usual, level) for level in np.geomspace(1.0, 0.01, 10).tolist()]
+        best.append(min(tried, key=exam.error))
+        exam.keep_only([model, *best])
+    return blend(best, exam, budget.worth)

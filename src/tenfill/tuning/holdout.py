@@ -1,0 +1,104 @@
+"""Held-out cells that are as hard to fill as the real gaps."""
+
+from collections.abc import Callable
+from itertools import combinations
+
+import numpy as np
+
+Hide = Callable[[np.ndarray, np.ndarray, np.random.Generator], np.ndarray]
+
+SHARE = 0.12  # of the observed cells: more would make the task harder than the real one
+
+
+def hold_out(
+    observed: np.ndarray, wanted: np.ndarray, rng: np.random.Generator, share: float = SHARE
+) -> np.ndarray:
+    """Observed cells to hide: the real pattern of gaps, moved, and thinned a whole gap at a time."""
+    held, rest = np.zeros_like(observed), wanted.copy()
+    count = np.count_nonzero(observed)
+    if count < 2:
+        return held
+    # Whole slices first, then whole fibres and so on, each in proportion to its part of the real gaps.
+    axes = [axis for axis, length in enumerate(observed.shape) if length > 1]
+    total = max(np.count_nonzero(wanted), 1)
+    for size in sorted({len(axes) - 1, 2, 1} & set(range(1, len(axes))), reverse=True):
+        for over in combinations(axes, size):
+            empty = ~observed.any(axis=over, keepdims=True)
+            part = np.count_nonzero(rest & empty) / total
+            # Sparse sampling empties short fibres by chance, and scattered cells stand for those.
+            chance = (1 - count / observed.size) ** (observed.size / empty.size)
+            if part > 0.02 and empty.mean() > 3 * chance:
+                held |= observed & moved(empty, ~empty, share * part, rng)
+                rest &= ~empty
+    if (part := np.count_nonzero(rest) / total) > 0.02:
+        held |= moved(rest, observed, share * part, rng)
+    if not 0 < np.count_nonzero(held) <= count / 2:
+        held[:] = False
+        held.flat[rng.choice(np.flatnonzero(observed), max(1, round(share * count)), replace=False)] = True
+    return held
+
+
+def scattered(share: float) -> Hide:
+    """Hides that share of the observed cells at random, whatever the real gaps are like."""
+    return lambda observed, _, rng: observed & (rng.random(observed.shape) < share)
+
+
+def moved(gaps: np.ndarray, observed: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+    """About that share of the observed cells, lying under shifted copies of the gaps."""
+    sides = [gap_length(gaps, observed, axis) for axis in range(gaps.ndim)]
+    target, held = share * np.count_nonzero(observed), np.zeros_like(observed)
+    for _ in range(24):
+        shifts = [rng.integers(length) for length in gaps.shape]
+        under = np.roll(gaps, shifts, tuple(range(gaps.ndim))) & observed & ~held
+        # Boxes a few gaps wide are taken or left whole, so that thinning does not break the gaps up.
+        boxes = [
+            (np.arange(n) + rng.integers(side) * (side < n)) // side
+            for n, side in zip(gaps.shape, sides, strict=True)
+        ]
+        draws = rng.random([box[-1] + 1 for box in boxes], dtype=np.float32)
+        for axis, box in enumerate(boxes):
+            draws = draws.take(box, axis) if sides[axis] > 1 else draws
+        wanted, offered = round(target) - np.count_nonzero(held), draws[under]
+        if max(wanted, 1) <= len(offered):
+            return held | (under & (draws <= np.partition(offered, max(wanted, 1) - 1)[max(wanted, 1) - 1]))
+        held |= under
+        if np.count_nonzero(held) >= max(target / 2, 1):
+            break
+    return held
+
+
+def gap_length(gaps: np.ndarray, observed: np.ndarray, axis: int) -> int:
+    """How far along the axis being a gap persists: 1 for scattered gaps, the whole axis for fibres."""
+    gaps, observed = np.moveaxis(gaps, axis, 0), np.moveaxis(observed, axis, 0)
+    length, missing, present = len(gaps), np.count_nonzero(gaps), np.count_nonzero(observed)
+    edges = np.count_nonzero(gaps[1:] & observed[:-1]) + np.count_nonzero(gaps[:-1] & observed[1:])
+    by_chance = 2 * missing * present / max(missing + present, 1) * (length - 1) / length
+    ratio = by_chance / edges if edges else length
+    return int(np.clip(round(3 * ratio - 2 if ratio > 1.3 else 1), 1, length))
+
+
+def likeness(observed: np.ndarray, held: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Weights, of mean 1, under which the held cells lie as far from data as the real gaps do, axis by axis."""
+    weights = np.ones(np.count_nonzero(held))
+    margins = []
+    for axis, length in enumerate(observed.shape):
+        if length > 1 and wanted.any():
+            real = np.bincount(remoteness(observed, axis)[wanted], minlength=5)
+            margins.append((remoteness(observed & ~held, axis)[held], real / real.sum()))
+    for classes, real in margins * 3:
+        ours = np.bincount(classes, weights, minlength=5) / weights.sum()
+        weights = np.clip(weights * (real / np.maximum(ours, 1e-9))[classes], 0.2, 5)
+    return weights / weights.mean()
+
+
+def remoteness(observed: np.ndarray, axis: int) -> np.ndarray:
+    """0 to 3 where the nearest observed cell on the axis is within 1, 3, 9 or more steps; 4 if there is none."""
+    near = np.moveaxis(observed, axis, 0).copy()
+    classes = np.broadcast_to(~near.any(axis=0), near.shape).astype(np.uint8)
+    for reach in (1, 2, 6):
+        before = near.copy()
+        for step in {reach // 2, reach} - {0}:
+            near[step:] |= before[:-step]
+            near[:-step] |= before[step:]
+        classes += ~near
+    return np.moveaxis(classes, 0, axis)

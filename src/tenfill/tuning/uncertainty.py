@@ -1,0 +1,104 @@
+"""Each cell's expected error, as a function of its surroundings that is fitted on held-out cells."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from tenfill.arrays import Array, at_least, beside, energy, namespace
+from tenfill.block import Block
+from tenfill.differences import blur
+from tenfill.model import Model
+from tenfill.pyramid import spread
+from tenfill.terms import Roughness
+from tenfill.threads import each
+from tenfill.tuning.exam import Exam, Sheet
+
+FITTED_CELLS = 20_000
+
+
+def signs_of_error(block: Block, filled: Array, roughness: Roughness) -> list[Array]:
+    """Arrays whose weighted sum is the logarithm of the variance. The first is the depth inside a gap."""
+    xp, seen = namespace(filled), 1 - block.data.gaps
+    close = [a for a, tie in enumerate(roughness.couplings) if tie > 0.01 and a not in roughness.unordered]
+
+    def nearby(x: Array) -> Array:
+        return reduce(blur, close, x)
+
+    def log(x: Array) -> Array:
+        return xp.log(x + (0.01 * xp.mean(x) + 1e-12))
+
+    plain, depth = block.interpolation(roughness)
+    detail = energy(roughness.gradient(filled, block.data.axes)(filled))
+    seen_detail, density = detail * seen, nearby(seen)
+    # Inside a large gap the fill is smooth, so how rough the truth is must be read from its rim.
+    rim = spread(nearby(seen_detail), density, roughness.couplings, roughness.unordered)[0]
+    surprise = energy(filled - plain)
+    by_slice, blind = xp.zeros_like(seen), xp.zeros_like(seen)
+    for axis in range(filled.ndim):
+        others = tuple(a for a in range(filled.ndim) if a != axis)
+        if others and filled.shape[axis] > 1:
+            counts = xp.sum(seen, axis=others, keepdims=True)
+            typical = xp.sum(seen_detail) / at_least(xp.sum(counts), 1.0)
+            by_slice += (
+                log((xp.sum(seen_detail, axis=others, keepdims=True) + typical) / (counts + 1)) / filled.ndim
+            )
+            blind += 4 * xp.astype(counts == 0, seen.dtype) + xp.astype(
+                xp.sum(seen, axis=axis, keepdims=True) == 0, seen.dtype
+            )
+    around = nearby(detail)
+    squares = (rim, around, nearby(nearby(around)), nearby(surprise), surprise, energy(filled), density)
+    return [depth, blind, by_slice, *map(log, squares)]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    roughness: Roughness
+    slopes: tuple[float, ...]
+    ranges: tuple[tuple[float, float], ...]  # of each sign over the held-out cells; it is not trusted beyond
+    intercept: float
+
+    def std(self, block: Block, filled: Array) -> Array:
+        xp = namespace(filled)
+        if not self.slopes:  # constant data
+            return xp.zeros_like(block.data.gaps)
+        signs = signs_of_error(block, filled, self.roughness)
+        logarithm = xp.full_like(signs[0], self.intercept)
+        for sign, slope, (low, high) in zip(signs, self.slopes, self.ranges, strict=True):
+            logarithm += slope * xp.minimum(at_least(sign, low), beside(high, sign, sign.dtype))
+        std = xp.exp(logarithm / 2)
+        # Deeper than any held-out cell lay, variance doubles with distance, as in a random walk.
+        grown = std * 2 ** (at_least(signs[0] - self.ranges[0][1], 0.0) / 2)
+        return xp.minimum(grown, at_least(std, 1.0))
+
+
+def calibrate(model: Model, exam: Exam, roughness: Roughness) -> Calibration:
+    """Fit the variance by maximum likelihood, then scale it so that the mean square error comes out right."""
+
+    def signs_at_held(sheet: Sheet) -> np.ndarray:
+        signs = signs_of_error(sheet.block, sheet.block.fill(model), roughness)
+        return np.stack([sign.take(sheet.held) for sign in signs], axis=1)
+
+    signs = np.concatenate(each(signs_at_held, exam.sheets)).astype(float)
+    squares, weights = energy(exam.residuals(model)), exam.weights
+    mean_square = float(weights @ squares) + 1e-30
+    centre, some = weights @ signs, slice(None, None, 1 + len(signs) // FITTED_CELLS)
+    design = np.column_stack([signs[some] - centre, np.ones(len(signs[some]))])
+    slopes = log_variance(design, squares[some] / mean_square, weights[some] / weights[some].sum())[:-1]
+    intercept = np.log(mean_square / (weights @ np.exp((signs - centre) @ slopes))) - centre @ slopes
+    ranges = tuple(zip(signs.min(axis=0).tolist(), signs.max(axis=0).tolist(), strict=True))
+    return Calibration(roughness, tuple(slopes.tolist()), ranges, float(intercept))
+
+
+def log_variance(design: np.ndarray, squares: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The coefficients of a gamma regression, by Newton's method. The first two are kept from being negative."""
+    ridge = np.append(np.full(design.shape[1] - 1, 0.01 + 30 / len(design)), 1e-9)
+    coefficients = np.zeros(design.shape[1])
+    for _ in range(12):
+        ratio = squares * np.exp(-design @ coefficients)
+        slope = design.T @ (weights * (1 - ratio)) + ridge * coefficients
+        curvature = (design.T * (weights * (0.1 + ratio))) @ design + np.diag(ridge)
+        coefficients -= np.linalg.solve(curvature, slope)
+        wrong_way = np.flatnonzero(coefficients[:2] < 0)
+        ridge[wrong_way], coefficients[wrong_way] = 1e9, 0
+    return coefficients

@@ -28,7 +28,7 @@ def fold(times: np.ndarray, level: np.ndarray | None = None) -> Folding | None:
     by the week only if that shows a weekly rhythm, because a fold parts Sunday from the next Monday.
     """
     grid = _grid(times, level)
-    return grid and grid.folding
+    return grid.folding if grid else None
 
 
 def complete(times: np.ndarray) -> np.ndarray:
@@ -119,7 +119,7 @@ def ordered_axis(positions: np.ndarray) -> Axis:
     """An axis at these increasing numbers or times, which it keeps only if they are uneven."""
     offsets = (positions - positions[:1]).astype(float)
     steps = np.diff(offsets)
-    return Axis("ordered", None if np.allclose(steps, steps[:1], atol=0) else offsets)
+    return Axis("ordered", None if np.allclose(steps, steps[:1], rtol=0.01, atol=0) else offsets)
 
 
 def _is_weekly(days: np.ndarray, level: np.ndarray) -> bool:

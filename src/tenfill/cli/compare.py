@@ -1,0 +1,38 @@
+"""`tenfill compare`: how well each method does on this file."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import tenfill
+from tenfill.cli import options
+from tenfill.cli.parts import Parts
+from tenfill.cli.terminal import summarise
+
+
+@click.command(short_help="Measure each method's error and time on your data.")
+@options.reading
+@click.option(
+    "--method",
+    "methods",
+    metavar="NAME",
+    type=options.METHOD,
+    multiple=True,
+    help=f"A method to try; repeatable. One of {', '.join(options.METHOD.choices)}.",
+)
+@click.option(
+    "--keep",
+    metavar="SHARE",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    help="Keep this share of the cells, at random, and score on the rest.",
+)
+@options.solving
+@options.as_json
+def compare(origin: Path, methods: tuple[str, ...], as_json: bool, **settings: Any) -> None:
+    """Hide observed cells of IN, fill them by each method, and print the error and time of each.
+
+    The hidden cells are shaped like the real gaps. For complete data, give --keep.
+    """
+    parts = Parts(origin, methods=methods or None, **settings)
+    summarise(parts.run(tenfill.compare, "Comparing"), [], as_json)

@@ -1,0 +1,134 @@
+"""`tenfill fill`: read, fill, write."""
+
+import warnings
+from dataclasses import replace
+from itertools import permutations
+from pathlib import Path
+from typing import Any
+
+import click
+
+import tenfill
+from tenfill import io
+from tenfill.cli import options
+from tenfill.cli.cells import is_labelled
+from tenfill.cli.figures import check_figure, save_figure
+from tenfill.cli.parts import Parts
+from tenfill.cli.terminal import summarise
+from tenfill.errors import InputError
+
+Range = tuple[float | None, float | None]
+
+
+@click.command(short_help="Fill the gaps in a file, and change nothing else.")
+@click.option("-o", "--output", metavar="OUT", type=options.PATH, required=True, help="The file to write.")
+@options.reading
+@click.option(
+    "--max-gap",
+    metavar="LENGTH",
+    help="Leave longer gaps empty: steps (12) or a duration (6h, 2d).",
+)
+@click.option("--add-rows", is_flag=True, help="Add and fill the rows that a table lacks.")
+@click.option(
+    "--bounds",
+    metavar="[NAME=]LOW,HIGH",
+    type=options.named_range,
+    multiple=True,
+    help="Keep fills in this range. An empty end is open. Repeatable with names.",
+)
+@click.option("--denoise", is_flag=True, help="Also replace the observed values by cleaned ones.")
+@options.method
+@click.option("--model", metavar="FILE", type=options.FILE, help="Use a saved model, with no search.")
+@options.solving
+@click.option("--flags", is_flag=True, help="Also write NAME_filled, which marks the filled cells.")
+@click.option("--std", is_flag=True, help="Also write NAME_std, each cell's expected error.")
+@click.option("--report", metavar="FILE", type=options.FILE, help="Save a picture: .png, .pdf or .svg.")
+@click.option("--save-model", metavar="FILE", type=options.FILE, help="Save what was learned, as JSON.")
+@options.as_json
+@options.force
+def fill(
+    origin: Path,
+    output: Path,
+    bounds: tuple[tuple[str, Range], ...],
+    method: str,
+    model: Path | None,
+    flags: bool,
+    std: bool,
+    report: Path | None,
+    save_model: Path | None,
+    as_json: bool,
+    force: bool,
+    **settings: Any,
+) -> None:
+    """Write IN to OUT, in the same format, with its gaps filled and nothing else changed.
+
+    A gap is NaN, or whatever the format marks as one: _FillValue, nodata, alpha, an empty cell.
+    Zero is data unless --missing 0 says otherwise.
+    """
+    if model and method != "auto":
+        raise InputError("--model and --method each choose the method. Give one of them.")
+    if std and (model or method not in ("auto", "trbo")):
+        choice = "--model" if model else f"--method {method}"
+        raise InputError(f"{choice} holds nothing out, so it has no --std. Use --method auto.")
+    companions = ["filled"] * flags + ["std"] * std
+    target = io.check_output(origin, output, force=force, companions=companions)
+    if report:
+        check_figure(report, force=force)
+    if save_model:
+        io.check_writable(save_model, force=force)
+    written = [output, *target.companion_files.values(), *filter(None, [save_model, report])]
+    _check_apart([origin, *written])
+    saved = model and tenfill.Model.load(model)
+
+    parts = Parts(origin, **settings)
+    target.check(parts.source)
+    parts.check_names(name for name, _ in bounds if name)
+    for part, arguments in parts.arguments.items():
+        arguments["method"] = saved.parts.get(f"[{part}]", saved) if saved else method
+        arguments["bounds"] = _bounds(dict(bounds), parts, part)
+    results = parts.run(tenfill.fill, "Filling")
+
+    updates = {
+        part: io.Update(
+            result.denoised if settings["denoise"] else result.filled,
+            {name: result.gaps if name == "filled" else _std(result) for name in companions},
+        )
+        for part, result in results.items()
+    }
+    target.write(parts.source, updates)
+    foremost = max(results.values(), key=lambda result: result.summary()["filled"])
+    if save_model and foremost.model is None:
+        warnings.warn(f"There were no gaps to learn for, so {save_model} is not written.", stacklevel=1)
+        written.remove(save_model)
+    elif save_model:
+        models = {f"[{part}]": result.model for part, result in results.items() if result.model}
+        (replace(foremost.model, parts=models) if len(models) > 1 else foremost.model).save(save_model)
+    if report:
+        save_figure(foremost.plot(), report)
+    summarise(results, written, as_json)
+
+
+def _std(result: "tenfill.Result") -> Any:
+    """Where nothing could be held out, the error is 0 at observed cells and NaN, unknown, at any fills."""
+    import numpy as np
+
+    with np.errstate(invalid="ignore"):
+        return 0.0 / (1 - result.gaps) if result.std is None else result.std
+
+
+def _check_apart(paths: list[Path]) -> None:
+    for inner, outer in permutations(paths, 2):
+        if inner.resolve().is_relative_to(outer.resolve()):
+            raise InputError(
+                f"{inner} and {outer} overlap. Give the input and each output a place of its own."
+            )
+
+
+def _bounds(given: dict[str, Range], parts: Parts, part: str) -> Range | dict[str, Range] | None:
+    if "" in given:
+        if len(given) > 1:
+            raise InputError("--bounds is given both with and without a name. Name the variable in each.")
+        return given[""]
+    if not is_labelled(parts.source.parts[part]):
+        return given.get(part)
+    return {name: ends for name, ends in given.items() if name in parts.names(part)}

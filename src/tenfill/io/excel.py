@@ -47,14 +47,14 @@ def read(path: Path, options: Options) -> Source:
     content = path.read_bytes()
     archive = ZipFile(BytesIO(content))
     members = _members(archive)
-    book = CalamineWorkbook.from_filelike(BytesIO(content), load_merged_cells=False)
+    book = CalamineWorkbook.from_filelike(BytesIO(content))
     titles = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if options.sheet is not None and options.sheet not in titles:
         raise InputError(f"{path} has no sheet {options.sheet!r}. Name one of: {', '.join(titles)}.")
     tabs = {
         title: tab
         for title in ([options.sheet] if options.sheet else titles)
-        if (tab := _tab(book.get_sheet_by_name(title).to_python(skip_empty_area=False), options))
+        if (tab := _tab(book, title, options))
     }
     if not tabs:
         raise InputError(
@@ -97,7 +97,8 @@ def _members(archive: ZipFile) -> dict[str, str]:
     }
 
 
-def _tab(rows: list[list[Any]], options: Options) -> _Tab | None:
+def _tab(book: CalamineWorkbook, title: str, options: Options) -> _Tab | None:
+    rows = book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
     if not rows:
         return None
     cells = np.array(rows, object)

@@ -4,6 +4,7 @@ import pytest
 import xarray as xr
 import zarr
 
+import tenfill
 from tenfill import io
 from tenfill.errors import InputError
 
@@ -88,6 +89,17 @@ def test_groups_are_parts_with_their_parents_coordinates(tmp_path, rewrite, data
     )
     assert np.array_equal(out.sst, spectrum.sst.fillna(2j))
     assert np.array_equal(out.sst_filled, dataset.sst.isnull())
+
+
+def test_cells_outside_the_valid_range_are_filled_within_it(tmp_path, rewrite):
+    stored = np.array([70, 80, 90, 100, 100, 120, 100, 100, 90, -1], "i2")
+    attrs = {"scale_factor": np.float32(0.1), "valid_range": np.array([0, 100], "i2"), "_FillValue": -1}
+    xr.Dataset({"sst": ("x", stored, attrs)}).to_netcdf(tmp_path / "in.nc")
+    out = rewrite(tmp_path / "in.nc", lambda data: tenfill.fill(data, method="smooth").filled)
+    with netCDF4.Dataset(out) as file:
+        file.set_auto_scale(False)
+        assert file["sst"][:].count() == 10
+        assert np.flatnonzero(file["sst"][:] != stored).tolist() == [5, 9]
 
 
 def test_times_that_no_calendar_decodes_stay_numbers(tmp_path, dataset):

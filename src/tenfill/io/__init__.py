@@ -6,7 +6,7 @@ output.check(source)
 output.write(source, {name: Update(new_values, {"std": std}) for name in source.parts})
 """
 
-from tenfill.io.atomic import atomic, check_writable
+from tenfill.atomic import atomic, check_writable
 from tenfill.io.families import read
 from tenfill.io.output import Output, check_output
 from tenfill.io.source import Data, Options, Source, Update

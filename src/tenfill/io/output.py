@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tenfill.errors import InputError
-from tenfill.io.atomic import atomic, check_writable
+from tenfill.atomic import atomic, check_writable
 from tenfill.io.families import FAMILIES, Family, family_of, is_zarr
 from tenfill.io.source import Source, Update
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from tenfill.errors import InputError
 from tenfill.atomic import atomic, check_writable
+from tenfill.errors import InputError
 from tenfill.io.families import FAMILIES, Family, family_of, is_zarr
 from tenfill.io.source import Source, Update
 

@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -196,12 +195,13 @@ def _make_a_grid(keys: list[Key], columns: Columns) -> bool:
 
 
 def _combined(keys: Sequence[Key]) -> np.ndarray:
-    """One number for each distinct combination of keys, which cannot overflow."""
-    return reduce(
-        lambda codes, key: pd.factorize(codes * (len(key.labels) + 1) + key.codes + 1)[0],
-        keys[1:],
-        keys[0].codes + 1,
-    )
+    """One number for each distinct combination of keys, small enough to count by."""
+    combined = keys[0].codes + 1
+    for key in keys[1:]:
+        combined = combined * (len(key.labels) + 1) + key.codes + 1
+        if combined.max() > 4 * len(combined):
+            combined = pd.factorize(combined)[0]
+    return combined
 
 
 def _distinct(keys: Sequence[Key]) -> int:

@@ -141,7 +141,9 @@ def _written_dates(
     rows, cells = pd.factorize(column)
     text = pd.Series(cells).astype(str).str.strip()
     day_of, days = pd.factorize(text.str.replace(_CLOCK_AFTER_DATE, "", regex=True))
-    clock_of, clocks = pd.factorize(text.str.replace(f"^.*?({_CLOCK_AFTER_DATE}|$)", r"\1", regex=True))
+    lengths = days.str.len().to_numpy()[day_of]
+    after = pd.concat([part.str[length:] for length, part in text.groupby(lengths)])
+    clock_of, clocks = pd.factorize(after.sort_index())
 
     def place(bad: np.ndarray) -> str:
         cell = int(bad.argmax())

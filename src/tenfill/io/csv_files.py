@@ -41,7 +41,11 @@ def read(path: Path, options: Options) -> Source:
     def write(target: Path, updates: Mapping[str, Update]) -> None:
         with target.open("wb") as file:
             file.write(opening)
-            file.write(_Editor(original, sheet, width).apply(updates[""]) if updates else content)
+            file.write(
+                _Editor(original, sheet, width, original is not text).apply(updates[""])
+                if updates
+                else content
+            )
 
     return Source({"": sheet.frame}, write)
 
@@ -63,10 +67,10 @@ def _width(text: Delimited, region: Region, columns: list[pa.Array]) -> int:
 
 
 class _Editor:
-    def __init__(self, file: Delimited, sheet: Sheet, width: int) -> None:
+    def __init__(self, file: Delimited, sheet: Sheet, width: int, escaped: bool) -> None:
         self._sheet, self._width, self._delimiter = sheet, width, file.delimiter
         self._file = file
-        self._escaped = file.content.decode(errors="replace").encode() != file.content
+        self._escaped = escaped
 
     def apply(self, update: Update) -> bytes:
         body = self._sheet.region.body

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -10,24 +11,8 @@ import pyarrow.compute as pc
 from tenfill.errors import InputError
 
 # In lower case. Besides these, a spreadsheet's errors (#DIV/0!) are gaps.
-GAP_WORDS = (
-    "",
-    "na",
-    "n/a",
-    "n.a.",
-    "nan",
-    "-nan",
-    "<na>",
-    "null",
-    "none",
-    "missing",
-    "?",
-    ".",
-    "-",
-    "--",
-    "\N{EN DASH}",
-    "\N{EM DASH}",
-)
+_GAP_WORDS = ("", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "none", "missing", "?", ".", "-", "--")
+_DASHES = ("\N{EN DASH}", "\N{EM DASH}")
 _ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv")
 _MOST_DECIMALS = 6
 _PREFIX, _SUFFIX = r"^[$€£¥] ?", r" ?[%€]$"
@@ -60,31 +45,22 @@ class Notation:
 
 @dataclass(frozen=True)
 class Written:
-    """A column of text on its way to numbers."""
+    """A column of text, read as numbers with either decimal mark."""
 
-    text: pa.Array  # as the file has it
-    plain: pa.Array  # with no signs but digits, marks and a leading minus; null at gaps
-    fits: dict[str, np.ndarray]  # by decimal mark, the cells that are numbers under it
+    text: pa.Array
+    is_gap: np.ndarray
+    numbers: dict[str, np.ndarray]  # by decimal mark; NaN where a cell is not a number with it
 
-    @property
-    def is_gap(self) -> np.ndarray:
-        return flags(self.plain.is_null())
-
-    @property
+    @cached_property
     def is_number(self) -> np.ndarray:
-        return self.fits["."] | self.fits[","]
+        return ~(np.isnan(self.numbers["."]) & np.isnan(self.numbers[","]))
 
+    @cached_property
     def votes(self) -> dict[str, int]:
         """For each decimal mark, the cells that can be read with it alone."""
-        return {mark: int((self.is_number & ~self.fits[other]).sum()) for mark, other in (".,", ",.")}
-
-    def numbers(self, mark: str) -> np.ndarray:
-        """NaN where a cell is not a number under this mark."""
-        plain = pc.if_else(self.fits[mark], self.plain, None)
-        if mark == "." and (numbers := _cast(plain)) is not None:
-            return numbers
-        plain = pc.replace_substring_regex(plain, rf"[^0-9a-z+\-{mark}]", "")
-        return pc.replace_substring(plain, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False)
+        return {
+            mark: int((self.is_number & np.isnan(self.numbers[other])).sum()) for mark, other in (".,", ",.")
+        }
 
     def notation(self, mark: str, numbers: np.ndarray) -> Notation:
         example = self.text[int(self.is_number.argmax())].as_py()
@@ -93,15 +69,25 @@ class Written:
 
 
 def survey(text: pa.Array, markers: tuple[str, ...]) -> Written:
-    """Find the gaps and the numbers. Give it distinct cells: patterns are slow."""
-    plain = pc.utf8_lower(pc.utf8_normalize(text, "NFKC"))
-    words = pa.array([*GAP_WORDS, *_ERRORS, *(word.lower() for word in markers)], plain.type)
-    plain = pc.if_else(pc.is_in(plain, words), None, plain)
-    if _cast(plain) is not None:  # the usual case, with no need for patterns
-        whole = ~flags(pc.match_substring(plain, "."))
-        known = flags(plain.is_valid())
-        either = whole | flags(pc.match_substring_regex(plain, r"^[+-]?[1-9]\d{0,2}\.\d{3}$"))
-        return Written(text, plain, {".": known, ",": known & either})
+    words = pa.array([*_GAP_WORDS, *_DASHES, *_ERRORS, *(word.lower() for word in markers)], text.type)
+    try:  # the usual column needs no patterns
+        plain = pc.if_else(pc.is_in(pc.ascii_lower(text), words), pa.scalar(None, text.type), text)
+        numbers = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return _survey_by_patterns(text, words)
+    point = pc.find_substring(text, ".").to_numpy()
+    # Of these, only 1.234 and its like are also numbers where a comma marks the decimals.
+    grouped = (
+        (pc.binary_length(text).to_numpy() - point == 4) & (np.abs(numbers) >= 1) & (np.abs(numbers) < 1000)
+    )
+    with_comma = np.where(point < 0, numbers, np.where(grouped, np.rint(numbers * 1000), np.nan))
+    return Written(text, np.isnan(numbers), {".": numbers, ",": with_comma})
+
+
+def _survey_by_patterns(text: pa.Array, words: pa.Array) -> Written:
+    distinct = text.dictionary_encode()
+    plain, rows = pc.utf8_lower(pc.utf8_normalize(distinct.dictionary, "NFKC")), distinct.indices.to_numpy()
+    is_gap = flags(pc.is_in(plain, words))
     for pattern, replacement in (
         (r"\\xa0", " "),  # the no-break space of a file that is not UTF-8
         ("^[\N{MINUS SIGN}\N{EN DASH}]", "-"),
@@ -109,21 +95,28 @@ def survey(text: pa.Array, markers: tuple[str, ...]) -> Written:
         (rf"^(-?){_PREFIX[1:]}|{_SUFFIX}", r"\1"),
     ):
         plain = pc.replace_substring_regex(plain, pattern, replacement)
-    fits = {mark: flags(pc.match_substring_regex(plain, pattern)) for mark, pattern in _PATTERNS.items()}
-    return Written(text, plain, fits)
+    numbers = {}
+    for mark, pattern in _PATTERNS.items():
+        fitting = pc.if_else(pc.match_substring_regex(plain, pattern), plain, None)
+        digits = pc.replace_substring(
+            pc.replace_substring_regex(fitting, rf"[^0-9a-z+\-{mark}]", ""), ",", "."
+        )
+        numbers[mark] = digits.cast(pa.float64()).to_numpy(zero_copy_only=False)[rows]
+    return Written(text, is_gap[rows], numbers)
 
 
 def choose_mark(column: Written, name: str, of_file: str | None, usual: str | None) -> str:
     """The column's own decimal mark, else that of the rest of the file, else the `usual` one if it fits."""
-    if mark := winner(column.votes()) or of_file:
+    if mark := winner(column.votes) or of_file:
         return mark
-    for mark in ".,":
-        unsure = flags(pc.match_substring(column.plain, mark)) & column.is_number
-        if unsure.any() and mark != usual:
-            raise InputError(
-                f"{column.text[int(unsure.argmax())].as_py()!r} in {name!r} may have decimals or thousands. "
-                "Say which mark the decimals have with --decimal point or --decimal comma."
-            )
+    unsure = column.is_number & (column.numbers["."] != column.numbers[","])
+    if usual is not None:
+        unsure &= ~flags(pc.match_substring(column.text, usual))
+    if unsure.any():
+        raise InputError(
+            f"{column.text[int(unsure.argmax())].as_py()!r} in {name!r} may have decimals or thousands. "
+            "Say which mark the decimals have with --decimal point or --decimal comma."
+        )
     return "."
 
 
@@ -136,16 +129,11 @@ def decimals_of(numbers: np.ndarray) -> int | None:
     known = numbers[np.isfinite(numbers)]
     if not len(known) or np.abs(known).max() >= 1e15:
         return None
-    exact = (count for count in range(_MOST_DECIMALS + 1) if np.array_equal(known, known.round(count)))
-    return next(exact, None)
+    for count in range(_MOST_DECIMALS + 1):
+        if all(np.array_equal(part, part.round(count)) for part in (known[:100], known)):
+            return count
+    return None
 
 
 def flags(array: pa.Array) -> np.ndarray:
     return array.fill_null(False).to_numpy(zero_copy_only=False)
-
-
-def _cast(plain: pa.Array) -> np.ndarray | None:
-    try:
-        return plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
-        return None

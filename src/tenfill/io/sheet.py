@@ -36,41 +36,28 @@ def read_sheet(
 ) -> Sheet:
     """`typed` has, for each column, the numbers that the file stores as such, and NaN elsewhere."""
     places = _places(columns, region)
-    surveys, codes = {}, {}
-    for name, place in places.items():
-        text = columns[place].take(region.body)
-        if typed is not None:
-            text = pc.if_else(np.isnan(typed[place][region.body]), text, "")
-        cells = text.dictionary_encode()
-        surveys[name], codes[name] = _survey(cells.dictionary, options), cells.indices.to_numpy()
-    stored = {
-        name: np.full(len(region.body), np.nan) if typed is None else typed[place][region.body]
-        for name, place in places.items()
-    }
-    numeric = {
-        name: written
-        for name, written in surveys.items()
-        if written and _holds_numbers(name, written, codes[name], stored[name], options)
-    }
-    votes = [written.votes() for written in numeric.values()]
-    of_file = winner({mark: sum(each[mark] for each in votes) for mark in ".,"})
+    texts = {name: columns[place].take(region.body) for name, place in places.items()}
+    numeric = {}
+    for name, text in texts.items():
+        stored = None if typed is None else typed[places[name]][region.body]
+        if written := _as_numbers(name, text, stored, options):
+            numeric[name] = written
+    of_file = winner({mark: sum(written.votes[mark] for written in numeric.values()) for mark in ".,"})
 
     data, notations = {}, {}
-    for name, place in places.items():
+    for name, text in texts.items():
         if (written := numeric.get(name)) is None:
-            text = columns[place].take(region.body)
             data[name] = pd.arrays.ArrowStringArray(pc.if_else(pc.equal(text, ""), None, text))
             continue
         mark = options.decimal or choose_mark(written, name, of_file, usual_mark)
-        if (unread := (~written.fits[mark] & ~written.is_gap)[codes[name]]).any():
+        numbers = written.numbers[mark]
+        if (unread := np.isnan(numbers) & ~written.is_gap).any():
             row = int(unread.argmax())
             raise InputError(
-                f"{written.text[codes[name][row]].as_py()!r} in row {region.body[row] + 1} of {name!r} "
-                "is not a number like the others. Correct it, declare it a gap with --missing, "
-                "or name the other columns with --var."
+                f"{text[row].as_py()!r} in row {region.body[row] + 1} of {name!r} is not a number like the "
+                "others. Correct it, declare it a gap with --missing, or name the other columns with --var."
             )
-        numbers = np.where(np.isnan(stored[name]), written.numbers(mark)[codes[name]], stored[name])
-        notations[name] = written.notation(mark, pd.unique(numbers))
+        notations[name] = written.notation(mark, numbers)
         data[name] = _whole(numbers) if notations[name].decimals == 0 else numbers
     frame = pd.DataFrame(data, pd.Index(region.body + 1), copy=False)
     decimals = {name: notation.decimals for name, notation in notations.items()}
@@ -93,28 +80,27 @@ def _places(columns: Sequence[pa.Array], region: Region) -> dict[str, int]:
     return places
 
 
-def _survey(distinct: pa.Array, options: Options) -> Written | None:
-    """None for a column whose many distinct cells are plainly not numbers, to spare the patterns."""
-    if (
-        len(distinct) > 1000
-        and not survey(distinct[:: len(distinct) // 200], options.markers).is_number.any()
-    ):
+def _as_numbers(name: str, text: pa.Array, stored: np.ndarray | None, options: Options) -> Written | None:
+    """None for a column of text or codes. A few words among numbers are typos, which must be named."""
+    if len(text) > 2000 and _mostly_words(survey(text[:: len(text) // 200], options.markers)):
         return None
-    return survey(distinct, options.markers)
-
-
-def _holds_numbers(
-    name: str, written: Written, codes: np.ndarray, stored: np.ndarray, options: Options
-) -> bool:
-    """Also true of numbers with a few words among them, which must be named and not passed over."""
-    counts = np.bincount(codes)
+    written = survey(text, options.markers)
+    if stored is not None:
+        numbers = {mark: np.where(np.isnan(stored), read, stored) for mark, read in written.numbers.items()}
+        written = Written(text, written.is_gap, numbers)
     is_word = ~written.is_number & ~written.is_gap
-    numbers, words = counts[written.is_number].sum() + np.isfinite(stored).sum(), counts[is_word].sum()
     if options.variables and name in options.variables:
-        return bool(numbers or not words)
-    if words:
-        return not options.variables and numbers >= words and (is_word.sum() <= 5 or numbers >= 9 * words)
-    return not flags(pc.match_substring_regex(written.text, _CODE)).any()
+        return None if _mostly_words(written) else written
+    if is_word.any():
+        numbers_count, words = written.is_number.sum(), text.filter(is_word)
+        are_typos = numbers_count >= len(words) * (1 if len(words.unique()) <= 5 else 9)
+        return written if are_typos and not options.variables else None
+    is_code = not any(written.votes.values()) and flags(pc.match_substring_regex(text, _CODE)).any()
+    return None if is_code else written
+
+
+def _mostly_words(written: Written) -> bool:
+    return bool((~written.is_gap).sum() > 4 * written.is_number.sum())
 
 
 def _whole(numbers: np.ndarray) -> np.ndarray | pd.arrays.IntegerArray:

@@ -3,11 +3,10 @@
 import re
 import runpy
 import shlex
+import shutil
 from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-from PIL import Image
 
 from tenfill.cli import run
 
@@ -22,6 +21,4 @@ if __name__ == "__main__":
             if status := run(shlex.split(command)):
                 raise SystemExit(status)
         for picture in Path().glob("*.png"):
-            # A palette makes the files a third of the size.
-            small = Image.open(picture).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=2)
-            small.save(DOCS / "images" / picture.name, optimize=True)
+            shutil.copy(picture, DOCS / "images")

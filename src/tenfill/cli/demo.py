@@ -68,7 +68,7 @@ def photograph() -> "np.ndarray":
 def side_by_side(panels: "dict[str, np.ndarray]") -> "Figure":
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(8.1, 3.4), layout="constrained")
+    figure = Figure(figsize=(8.1, 3.5), layout="constrained")
     for axes, (title, image) in zip(figure.subplots(1, len(panels)), panels.items(), strict=True):
         axes.imshow(image)
         axes.set_title(title)

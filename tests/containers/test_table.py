@@ -70,7 +70,9 @@ def test_a_series_comes_back_as_a_series():
     assert result.gaps.tolist() == [False, False, True, False, False]
 
 
-@pytest.mark.parametrize("dtype", ["Int64", "UInt8", "Float32", "float32", "int64[pyarrow]", "object"])
+@pytest.mark.parametrize(
+    "dtype", ["Int64", "UInt8", "Float32", "float32", "int64[pyarrow]", "object", "Sparse[float]"]
+)
 def test_column_types_are_kept(dtype):
     frame = pd.DataFrame(
         {"year": range(2000, 2007), "n": pd.Series([10, 20, 30, None, 50, 60, 70], dtype=dtype)}
@@ -113,7 +115,7 @@ def test_uneven_steps_weigh_the_nearer_neighbour():
 
 def test_the_keys_of_a_long_table_are_found_among_other_labels():
     frame = long().assign(country=lambda frame: frame.place.map({"Oslo": "N", "Bern": "A", "Graz": "A"}))
-    cube = cube_of(frame[["note", "country", "pm", "place", "date"]])
+    cube = cube_of(frame[["note", "country", "pm", "place", "date"]].assign(tags=[["a"]] * 60))
     assert (cube.names, cube.shape) == (("date", "place"), (20, 3))
 
 

@@ -81,3 +81,8 @@ def test_a_date_that_contradicts_the_others_or_the_user_is_named():
 
 def test_words_and_numbers_are_not_dates():
     assert find(name=["May", "June"], code=["12-A", "13-B"], reading=[45000.0, 45001.0]) is None
+
+
+def test_times_of_day_alone_place_rows_and_a_shared_date_does_not():
+    assert find(time=["10:00", "10:10", "10:40"]).times.minute.tolist() == [0, 10, 40]
+    assert find(exported=["2024-05-01"] * 48, when=TIMES).columns == ("when",)

@@ -107,3 +107,11 @@ def test_sheets_like_the_largest_are_filled_and_others_only_on_request(tmp_path)
     assert (filled["Air"]["D6"].value, filled["Notes"]["B4"].value) == (None, 6)
     with pytest.raises(InputError, match="Name one of: Notes, Air"):
         through(tmp_path, None, sheet="air")
+
+
+def test_a_label_merged_over_rows_belongs_to_each(tmp_path):
+    index = pd.MultiIndex.from_product([["a", "b"], range(2000, 2004)], names=["site", "year"])
+    frame = pd.DataFrame({"v": [10, 11, 12, 13, 10, None, 12, 13]}, index)
+    frame.to_excel(tmp_path / "in.xlsx", engine="openpyxl")
+    assert io.read(tmp_path / "in.xlsx").parts[""].site.tolist() == list("aaaabbbb")
+    assert through(tmp_path, None).active["C7"].value == 11

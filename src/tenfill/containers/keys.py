@@ -77,6 +77,11 @@ def places_rows(name: Hashable) -> bool:
     return bool(counter) or _is_named(name, _PLACE)
 
 
+def is_plain(column: pd.Series) -> bool:
+    """Whether the cells can be compared as labels, which lists cannot."""
+    return column.dtype.kind != "O" or all(map(pd.api.types.is_hashable, column.dropna().iloc[:100]))
+
+
 def as_numpy(labels: pd.Index) -> np.ndarray:
     """Times that have a zone come in UTC."""
     return (labels.tz_convert(None) if getattr(labels, "tz", None) else labels).to_numpy()
@@ -153,7 +158,11 @@ def _told_apart(keys: list[Key], columns: Columns) -> list[Key]:
         # A sensor's name is a key even where each sensor has timestamps of its own.
         certain = _is_named(name, _SERIES | _QUANTITY) and column.dtype.kind != "f"
         possible = column.dtype.kind != "f" or _is_named(name, _POSITION | _SERIES)
-        if (certain or (possible and distinct < 0.9 * rows)) and column.isna().mean() < 0.1:
+        if (
+            (certain or (possible and distinct < 0.9 * rows))
+            and column.isna().mean() < 0.1
+            and is_plain(column)
+        ):
             key = _label_key(name, column)
             if 1 < len(key.labels) <= rows / 2:
                 candidates.append((key, certain))

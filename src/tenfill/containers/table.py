@@ -19,7 +19,7 @@ from tenfill.containers.bare import nonzero
 from tenfill.containers.base import Change, Cube, Storage, Variable
 from tenfill.containers.folding import fold
 from tenfill.containers.grid import Grid, absent_cells, merged_order, span
-from tenfill.containers.keys import Key, as_numpy, find_keys, placed, places_rows
+from tenfill.containers.keys import Key, as_numpy, find_keys, is_plain, placed, places_rows
 from tenfill.containers.roles import is_label
 from tenfill.errors import InputError
 from tenfill.problem import Axis
@@ -80,9 +80,11 @@ class Table:
         for name, change in changes.items():
             where = self._grid.gather(change.where)
             if where.any():
-                array = columns[name].array.copy()
+                column = columns[name]
+                is_sparse = isinstance(column.dtype, pd.SparseDtype)  # which cannot be written to
+                array = (column.to_numpy() if is_sparse else column.array).copy()
                 array[where] = self._grid.gather(change.values)[where]
-                columns[name] = pd.Series(array, self._frame.index, columns[name].dtype)
+                columns[name] = pd.Series(array, column.index, column.dtype)
         filled = self._like_data(list(columns.values()), self._frame.columns)
         filled.attrs = deepcopy(self._data.attrs)
         return filled
@@ -190,7 +192,7 @@ class Table:
         def extended(name: Hashable, column: pd.Series | pd.Index) -> pd.Series:
             column = pd.Series(column).reset_index(drop=True)
             new = spelled.get(name)
-            if new is None and name not in self._names:
+            if new is None and name not in self._names and is_plain(column):
                 new = _implied(column, self._keys, places)
             return _with_rows(column, self._rows, new)
 

@@ -45,14 +45,18 @@ class Timestamps:
 
 
 def find_timestamps(columns: Columns, day_first: bool | None) -> Timestamps | None:
-    """From the first column of dates, with a column of times of day if there is one; else from parts."""
+    """From the first column of dates, or year, month and day; with times of day, or from those alone."""
     for name, column in columns.items():
         dates = _dates(name, column, day_first)
-        # Dates that many rows lack describe the rows, and do not place them.
+        # Dates that many rows lack, or that all share, describe the rows, and do not place them.
         if dates and dates.times.isna().mean() < 0.5:
-            return _with_time_of_day(dates, columns)
-    dates = _from_parts(columns)
-    return dates and _with_time_of_day(dates, columns)
+            stamps = _with_time_of_day(dates, columns)
+            if stamps.times.min() < stamps.times.max():
+                return stamps
+    if dates := _from_parts(columns):
+        return _with_time_of_day(dates, columns)
+    clocks = (_clock(name, column) for name, column in columns.items() if _DATE_NAME.search(str(name)))
+    return next((clock for clock in clocks if clock and clock.times.is_monotonic_increasing), None)
 
 
 def through_clock_changes(stamps: Timestamps, series: np.ndarray) -> Timestamps:
@@ -241,7 +245,7 @@ def _numbers(column: pd.Series) -> np.ndarray:
 
 def _with_time_of_day(dates: Timestamps, columns: Columns) -> Timestamps:
     days = dates.times.dropna()
-    if days.is_unique or not days.equals(days.normalize()):
+    if not days.equals(days.normalize()) or days.is_unique:
         return dates
     others = {name: column for name, column in columns.items() if name not in dates.columns}
     clock = next(filter(None, (_clock(name, column) for name, column in others.items())), None)

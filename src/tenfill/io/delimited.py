@@ -23,7 +23,7 @@ class Delimited:
     starts: np.ndarray  # of each field
     ends: np.ndarray
     first: np.ndarray  # each record's first field
-    counts: np.ndarray  # of each record's fields
+    counts: np.ndarray  # of each record's fields; 0 for a comment
 
     def fields(self, records: np.ndarray, column: int) -> pa.Array:
         """The bytes of one field of these records, quotes and all; none where a record is too short."""
@@ -65,7 +65,7 @@ class Delimited:
 def find_delimiter(content: bytes) -> bytes:
     """The mark that most lines have outside quotes, a header among them; failing that, runs of spaces."""
     lines = re.sub(rb'"[^"]*"', b"x", content[:_SAMPLE]).splitlines()
-    lines = [line for line in lines if line.strip() and not line.startswith(b"#")]
+    lines = [line for line in lines if line.strip() and not line.startswith((b"# ", b"##"))]
     common = [mark for mark in _DELIMITERS if 2 * sum(mark in line for line in lines) > len(lines)]
     if not common:
         return b" " if 2 * sum(b" " in line.strip() for line in lines) > len(lines) else b","
@@ -95,7 +95,10 @@ def split(content: bytes, delimiter: bytes) -> Delimited:
     starts = np.append(0, ends[:-1] + 1 + two_bytes)
     last = np.flatnonzero(is_end[ends])
     counts = np.diff(last, prepend=-1)
-    return Delimited(content, delimiter, starts, ends, last + 1 - counts, counts)
+    first = last + 1 - counts
+    opening, following = codes[starts[first]], codes.take(starts[first] + 1, mode="clip")
+    counts[(opening == ord("#")) & np.isin(following, list(b"# \r\n"))] = 0
+    return Delimited(content, delimiter, starts, ends, first, counts)
 
 
 def _pieces(content: bytes, starts: np.ndarray, ends: np.ndarray) -> pa.Array:

@@ -98,10 +98,12 @@ def _members(archive: ZipFile) -> dict[str, str]:
 
 
 def _tab(book: CalamineWorkbook, title: str, options: Options) -> _Tab | None:
-    rows = book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
-    if not rows:
+    sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+    cells = np.array(sheet.to_python(skip_empty_area=False), object)
+    if not cells.size:
         return None
-    cells = np.array(rows, object)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():  # one label for several rows
+        cells[top : bottom + 1, left : left + 1] = cells[top : top + 1, left : left + 1]
     types = np.frompyfunc(type, 1, 1)(cells)
     text, numbers = [], []
     for column, is_number in zip(cells.T, ((types == float) | (types == int)).T, strict=True):  # noqa: E721

@@ -30,9 +30,7 @@ def find_region(columns: Sequence[pa.Array], markers: tuple[str, ...]) -> Region
     if not columns:
         return None
     used = np.logical_or.reduce([flags(pc.not_equal(column, "")) for column in columns])
-    rows = np.flatnonzero(
-        used & ~flags(pc.starts_with(columns[0], "#")) | flags(pc.starts_with(columns[0], "#N/A"))
-    )
+    rows = np.flatnonzero(used)
     if not len(rows):
         return None
     looked_at = np.unique(np.concatenate([rows[:_EDGE], rows[:: len(rows) // _EDGE + 1], rows[-_EDGE:]]))
@@ -89,7 +87,7 @@ def _header(
     filled = (cells[:, usual != _GAP] != "").sum(axis=1)
     above = [row for row in range(min(first_data, _EDGE)) if odd[row] and 2 * filled[row] >= filled.max()]
     if above:
-        fullest = max(above, key=lambda row: (filled[row], -row))
+        fullest = max(above, key=lambda row: (filled[row], odd[row], -row))
         if filled[fullest] >= filled.max() - 1:
             return fullest
     # Names may all be numbers, as years and the codes of sensors are.

@@ -66,3 +66,9 @@ def test_a_variable_in_large_units_does_not_decide_the_comparison():
 def test_complete_data_needs_a_share_to_keep(keep, cause):
     with pytest.raises(tenfill.InputError, match=cause):
         tenfill.compare(waves(), "smooth", keep=keep)
+
+
+def test_a_method_that_does_not_suit_the_data_is_named_and_the_others_are_run():
+    comparison = tenfill.compare(waves(0.2).ravel(), ["snn", "smooth"])
+    assert [score.method for score in comparison.scores] == ["mean", "linear", "smooth"]
+    assert "Not run: snn" in str(comparison)

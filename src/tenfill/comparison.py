@@ -39,6 +39,7 @@ class Comparison:
     scores: tuple[Score, ...]
     hidden: int
     keep: float | None
+    refused: dict[str, str]  # why each method that has no row does not suit the data
 
     def __getitem__(self, method: str) -> Score:
         return {score.method: score for score in self.scores}[method]
@@ -50,7 +51,8 @@ class Comparison:
     def summary(self) -> dict[str, Any]:
         """The table, fit for JSON."""
         methods = [asdict(score) for score in self.scores]
-        return {"hidden": self.hidden, "keep": self.keep, "best": self.best.method, "methods": methods}
+        facts = {"hidden": self.hidden, "keep": self.keep, "best": self.best.method}
+        return {**facts, "methods": methods, "refused": dict(self.refused)}
 
     def __repr__(self) -> str:
         columns = {"method": [score.method for score in self.scores]}
@@ -62,7 +64,8 @@ class Comparison:
         columns["seconds"] = [f"{score.seconds:.2f}" for score in self.scores]
         how = "shaped like the real gaps" if self.keep is None else f"at random, keeping {100 * self.keep:g}%"
         rows = table([list(columns), *zip(*columns.values(), strict=True)])
-        return "\n".join([f"Hid {self.hidden:,} observed cells, {how}.", *rows, f"Best: {self.best.method}."])
+        lines = [f"Hid {self.hidden:,} observed cells, {how}.", *rows, f"Best: {self.best.method}."]
+        return "\n".join(lines + [f"Not run: {method}: {why}" for method, why in self.refused.items()])
 
 
 @dataclass(frozen=True)
@@ -113,7 +116,7 @@ def compare_methods(
         given = np.where(hidden, np.nan, values)
         arrays = (moved_to(array, problem.values) for array in (given, wanted | hidden))
         problems.append(replace(problem, values=next(arrays), wanted=next(arrays)))
-        for entry, own in zip(job.entries, job.layout.split(hidden), strict=True):
+        for entry, own in zip(job.entries, job.split(hidden).values(), strict=True):
             if own.any():
                 tests[entry.variable.name] = _hide(entry, own)
     if not tests:
@@ -126,15 +129,20 @@ def compare_methods(
     errors = {name: tests[name].squared_error(line) for name, (line, _) in lines.items()}
     rows.append(("linear", errors, sum(seconds for _, seconds in lines.values())))
     del lines
+    refused = {}
     for method, solve in solvers:
         start = time.perf_counter()
         estimates: dict[Hashable, np.ndarray] = {}
-        for job, problem in zip(jobs, problems, strict=True):
-            estimates |= job.split(to_host(solve(job, problem)))
+        try:
+            for job, problem in zip(jobs, problems, strict=True):
+                estimates |= job.split(to_host(solve(job, problem)))
+        except InputError as refusal:  # the rows so far may have taken minutes
+            refused[method] = str(refusal)
+            continue
         seconds = time.perf_counter() - start
         rows.append((method, {name: t.squared_error(estimates[name]) for name, t in tests.items()}, seconds))
     scores = tuple(_score(*row, tests, means, keep is not None) for row in rows)
-    return Comparison(scores, sum(test.truth.size for test in tests.values()), keep)
+    return Comparison(scores, sum(test.truth.size for test in tests.values()), keep, refused)
 
 
 def _hide(entry: Entry, hidden: np.ndarray) -> _Test:

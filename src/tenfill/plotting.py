@@ -52,16 +52,22 @@ def plot_fill(
         )
         panels = rows[0, 0].subplots(1, pictures, squeeze=False, sharex=True, sharey=True)[0]
         if len(view.free) == 1:
-            _draw_series(panels[0], cube, view, given, values, error, units)
+            _draw_series(panels[0], entry, view, given, values, error, units)
         else:
             _draw_images(panels, entry, view, [given, values, error], units)
         if weights:
             _draw_weights(rows[1, 0].subplots(), weights)
-        place = [
-            f"{name} = {i}" for name, i in zip(cube.names, view.index, strict=True) if isinstance(i, int)
-        ]
+        place = [_place(cube, axis, at) for axis, at in enumerate(view.index) if isinstance(at, int)]
         figure.suptitle(", ".join([str(variable.name)] * (variable.name is not None) + place))
     return figure
+
+
+def _place(cube: Cube, axis: int, index: int) -> str:
+    name = cube.names[axis]
+    if name not in cube.coordinates:
+        return f"{name}: index {index}"
+    label = cube.coordinates[name][index]
+    return f"{name} = {np.datetime_as_string(label, 'auto') if isinstance(label, np.datetime64) else label!s}"
 
 
 def _choose_slice(entry: Entry, at: Mapping[int | str, int]) -> _Slice:
@@ -117,19 +123,19 @@ def _busiest_stretch(wanted: np.ndarray) -> slice:
 
 def _draw_series(
     panel: Axes,
-    cube: Cube,
+    entry: Entry,
     view: _Slice,
     given: np.ndarray,
     filled: np.ndarray,
     error: np.ndarray | None,
     units: str,
 ) -> None:
-    (axis,) = view.free
+    cube, (axis,) = entry.cube, view.free
     dated = axis == cube.time and cube.times is not None and cube.times.dtype.kind == "M"
     steps: Any = cube.times if dated else _places(cube, axis)
     steps = steps[view.index[axis]]
     if error is not None:
-        band = filled - 2 * error, filled + 2 * error
+        band = np.clip([filled - 2 * error, filled + 2 * error], entry.limits.low, entry.limits.high)
         panel.fill_between(steps, *band, color="C1", alpha=0.25, linewidth=0, label="2 std")
     panel.plot(steps, filled, color="C1", linewidth=1, label="filled")
     panel.plot(steps, given, ".-", color="C0", linewidth=1.2, markersize=2, label="given")

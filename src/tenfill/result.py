@@ -136,7 +136,12 @@ class Result(_Outcome):
         summary = self._summary({"uninformed": self._uninformed, "outliers": self._outliers})
         for name, each in zip(self._entries, summary["variables"], strict=True):
             each["rmse"] = self._rmse.get(name)
-        return {"rmse": self.rmse, "nothing_to_learn": self._nothing_to_learn, **summary}
+        return {
+            "rmse": self.rmse,
+            "nothing_to_learn": self._nothing_to_learn,
+            "denoised": self.denoised is not None,
+            **summary,
+        }
 
     def plot(self, variable: Hashable = None, at: Mapping[int | str, int] | None = None) -> "Figure":
         """Draw one slice as given and as filled, its expected error, and the learned weights.

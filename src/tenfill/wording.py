@@ -27,6 +27,8 @@ def describe_fill(summary: Summary) -> str:
             lines.append(f"Expected error (RMSE on held-out cells): {_error(variables[0])}.")
         if len(variables) > 1:
             lines += _by_variable(variables, measured=summary["rmse"] is not None)
+    if summary["denoised"]:
+        lines.append("Cleaned the observed cells too.")
     if summary["nothing_to_learn"]:
         lines.append("There was nothing to learn: no model beat the mean on held-out cells.")
     if summary["uninformed"]:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 
@@ -169,3 +170,9 @@ def test_an_axis_can_be_declared_to_be_time(ocean):
     data = ocean.sst.drop_vars("time").rename(time="pass")
     assert not fill(data).left.any()
     assert fill(data, axes={"pass": "time"}).left.sum() == 48
+
+
+def test_a_nullable_column_from_pandas_keeps_its_type():
+    counts = pd.DataFrame({"n": pd.array([10, None, 30, 40], "Int64")}).to_xarray()
+    filled = fill(counts).filled.n
+    assert (filled.dtype, filled.values.tolist()) == (counts.n.dtype, [10, 20, 30, 40])

@@ -20,8 +20,8 @@ class Bare:
         self._data = data = _as_array(data)
         self.facts: dict[str, Any] = {}
         if isinstance(data, np.ma.MaskedArray):
-            own_marker = data.fill_value != np.ma.empty(0, data.dtype).fill_value
-            storage = Storage(markers=(data.fill_value.item(),) if own_marker else ())
+            marker = _own_fill_value(data)
+            storage = Storage(markers=() if marker is None else (marker,))
             variable = Variable(None, np.asarray(data), np.ma.getmaskarray(data), storage)
         else:
             variable = Variable(None, data)
@@ -41,7 +41,9 @@ class Bare:
         if not isinstance(data, np.ma.MaskedArray):
             return values
         still_masked = np.ma.getmaskarray(data) & ~change.where
-        return np.ma.MaskedArray(values, still_masked, fill_value=data.fill_value, hard_mask=data.hardmask)
+        return np.ma.MaskedArray(
+            values, still_masked, fill_value=_own_fill_value(data), hard_mask=data.hardmask
+        )
 
     def label(self, arrays: Mapping[Hashable, Array]) -> Any:
         return arrays[None]
@@ -67,9 +69,17 @@ def fit_to(flags: Array, shape: tuple[int, ...]) -> Array:
     raise InputError(f"Marks of shape {own} do not fit data of shape {shape}. Give them the data's shape.")
 
 
+def _own_fill_value(data: np.ma.MaskedArray) -> Any:
+    """The value that the mask stands for in a file, unless it is only NumPy's default."""
+    with np.errstate(over="ignore"):  # the default does not fit half precision
+        return None if data.fill_value == np.ma.empty(0, data.dtype).fill_value else data.fill_value.item()
+
+
 def _as_array(data: Any) -> Array:
     if compat.is_torch_array(data):
         return data.detach()
+    if compat.is_dask_array(data):  # the engine's loop would only grow its graph
+        data = data.compute()
     if compat.is_array_api_obj(data) and not isinstance(data, np.ndarray | np.generic):
         return data
     if not isinstance(data, np.ndarray | np.generic | list | tuple):

@@ -62,6 +62,7 @@ class Cube:
     times: np.ndarray | None = None  # monotonic datetime64 or timedelta64 along that axis, in UTC
     folding: Folding | None = None  # of that axis
     absent: Array | None = None  # True where the data has no cell: neither observed nor a gap
+    context: tuple[Variable, ...] = ()  # further variables to learn from, which are not filled
     static: bool = False  # lacks the time axis that other cubes have, so its gaps were never observed
     coordinates: Mapping[str, np.ndarray] = field(default_factory=dict)  # by axis name, for pictures
 

@@ -20,7 +20,7 @@ def describe(name: Hashable, source: xr.Variable) -> Variable:
     values, attrs = source.values, source.attrs
     said = {**source.encoding, **attrs}
     packed = not any(key in source.encoding for key, _ in _PACKING)
-    on_disk = np.dtype(source.encoding.get("dtype", values.dtype))
+    on_disk = np.dtype(source.encoding.get("dtype", getattr(source.dtype, "numpy_dtype", values.dtype)))
     if values.dtype.kind in "iu" and packed:
         on_disk = values.dtype
     dtype = on_disk

@@ -66,7 +66,12 @@ class Labelled:
         def values(name: Hashable, source: xr.DataArray) -> Any:
             if name not in changes:
                 return source.variable.copy()
-            return self._off_grid(name, changes[name].values).values.astype(source.dtype, copy=False)
+            new = self._off_grid(name, changes[name].values).values
+            if isinstance(source.dtype, np.dtype):
+                return new.astype(source.dtype, copy=False)
+            nullable, where = source.data.copy(), self._off_grid(name, changes[name].where).values
+            nullable[where] = np.rint(new[where]) if source.dtype.kind in "iu" else new[where]
+            return nullable
 
         new = {name: values(name, source) for name, source in self._sources.items()}
         data: Any = self._data

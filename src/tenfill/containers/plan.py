@@ -5,7 +5,8 @@ They are gathered here. What applies them (`find_gaps`, `as_floats`, `Layout`, `
 """
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
@@ -13,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from tenfill.arrays import Array, namespace
+from tenfill.arrays import Array, is_complex, namespace
 from tenfill.containers.axes import declare
 from tenfill.containers.base import Change, Container, Cube, Variable
 from tenfill.containers.gaps import as_floats, count, find_gaps, in_long_outages, with_markers
@@ -59,6 +60,7 @@ class Job:
     """The variables of one cube that have anything to learn from."""
 
     entries: tuple[Entry, ...]
+    context: tuple[Array, ...]  # the floats of variables that are only learned from
     layout: Layout
 
     @property
@@ -67,24 +69,25 @@ class Job:
 
     @property
     def size(self) -> int:
-        return math.prod(self.entries[0].cube.shape) * len(self.entries)
+        return math.prod(self.entries[0].cube.shape) * (len(self.entries) + len(self.context))
 
     @property
     def has_gaps(self) -> bool:
         return any(count(entry.cells.wanted) for entry in self.entries)
 
     def problem(self) -> Problem:
-        values = self.layout.join([entry.floats for entry in self.entries], math.nan)
+        values = self.layout.join([*(entry.floats for entry in self.entries), *self.context], math.nan)
         if isinstance(values, np.ndarray):
             values = values.view()
             values.flags.writeable = False  # it may be the user's own array
-        wanted = self.layout.join([entry.cells.wanted for entry in self.entries], False)
-        return Problem(values, wanted, self.layout.axes)
+        wanted = [entry.cells.wanted for entry in self.entries]
+        wanted += [np.zeros(floats.shape, bool) for floats in self.context]
+        return Problem(values, self.layout.join(wanted, False), self.layout.axes)
 
     def split(self, array: Array) -> dict[Hashable, Array]:
         """An array that is laid out like the problem, by variable."""
         names = (entry.variable.name for entry in self.entries)
-        return dict(zip(names, self.layout.split(array), strict=True))
+        return dict(zip(names, self.layout.split(array), strict=False))
 
 
 @dataclass(frozen=True)
@@ -102,24 +105,29 @@ def make_plan(data: Any, options: Options) -> Plan:
         _check(cube, longest)
     bounds = read_bounds(options.bounds, {v.name for cube in cubes for v in cube.variables})
 
-    sorted_out = []
-    for cube in cubes:
-        for given in cube.variables:
-            variable, markers = with_markers(given, missing.values)
-            marked = [container.align(cells, cube, variable) for cells in missing.cells]
-            gaps = find_gaps(variable, markers, marked)
-            excluded = _excluded(container, cube, variable, options)
-            sorted_out.append(
-                (variable, cube, _sort_cells(cube, gaps, excluded, container.labelled, longest))
-            )
-    _check_choice([cells for _, _, cells in sorted_out], options)
+    def sort_out(given: Variable, cube: Cube) -> tuple[Variable, Cube, Cells]:
+        variable, markers = with_markers(given, missing.values)
+        marked = [container.align(cells, cube, variable) for cells in missing.cells]
+        gaps = find_gaps(variable, markers, marked)
+        excluded = _excluded(container, cube, variable, options)
+        return variable, cube, _sort_cells(cube, gaps, excluded, container.labelled, longest)
 
+    def context(cube: Cube) -> Iterator[Array]:
+        for variable in cube.context:
+            # A fault in a variable that was not asked for only keeps it from being learned from.
+            with suppress(InputError):
+                entry = _survey(*sort_out(variable, cube), missing, (None, None))
+                if count(entry.cells.observed) and not is_complex(entry.floats):
+                    yield entry.floats
+
+    sorted_out = [sort_out(variable, cube) for cube in cubes for variable in cube.variables]
+    _check_choice([cells for _, _, cells in sorted_out], options)
     entries = {v.name: _survey(v, cube, cells, missing, bounds[v.name]) for v, cube, cells in sorted_out}
     jobs = []
     for cube in cubes:
-        known = [entries[v.name] for v in cube.variables if count(entries[v.name].cells.observed)]
-        if known:
-            jobs.append(Job(tuple(known), lay_out(cube, len(known))))
+        if known := tuple(entries[v.name] for v in cube.variables if count(entries[v.name].cells.observed)):
+            others = tuple(context(cube))
+            jobs.append(Job(known, others, lay_out(cube, len(known) + len(others))))
     return Plan(container, entries, tuple(jobs))
 
 

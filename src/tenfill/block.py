@@ -1,9 +1,11 @@
 """One block of standardised data, and the fills that models give it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
-from tenfill.arrays import Array, namespace, real_dtype
+from tenfill.arrays import Array, Shape, energy, inverse_order, namespace, permute, real_dtype
 from tenfill.engine import Observations, Report, solve
+from tenfill.errors import InputError
 from tenfill.model import Model
 from tenfill.problem import Axis
 from tenfill.pyramid import spread
@@ -27,23 +29,36 @@ class Block:
         self.mean, self.tick = mean, tick
         self.reports: list[Report] = []
         self.estimates: dict[Model, Array] = {}
+        self.interpolated: tuple[object, Array] = None, None
 
     def estimate(self, model: Model) -> Array:
         """The model's value for every cell, observed ones included."""
-        if model in self.estimates:
-            return self.estimates[model]
-        roughness = next((term for term in model.terms if isinstance(term, Roughness)), None)
-        if model.start:
-            x = sum(share * self.estimate(earlier) for share, earlier in model.start)
-        elif roughness:
-            x = self.interpolation(roughness)[0]
-        else:
-            x = namespace(self.data.values).full_like(self.data.values, self.mean)
-        if model.terms:
-            solution = solve(model.terms, self.data, x, model.schedule, model.tolerance, model.fit, self.tick)
-            x = self.estimates[model] = solution.values
+        if not model.terms:
+            return self.start(model)
+        if model not in self.estimates:
+            data, start = self.data, self.start(model)
+            sizes = envelope(start, model.temper) if model.temper else None
+            if sizes is not None:
+                data, start = replace(data, values=data.values / sizes), start / sizes
+            if pair := model.joined:
+                axes = (*(axis for a, axis in enumerate(data.axes) if a not in pair), Axis("ordered"))
+                data, start = (
+                    Observations(join(data.values, pair), join(data.gaps, pair), axes),
+                    join(start, pair),
+                )
+            solution = solve(model.terms, data, start, model.schedule, model.tolerance, model.fit, self.tick)
+            x = part(solution.values, pair, self.data.values.shape) if pair else solution.values
+            self.estimates[model] = x if sizes is None else x * sizes
             self.reports.append(solution.report)
-        return x
+        return self.estimates[model]
+
+    def start(self, model: Model) -> Array:
+        if model.start:
+            return sum(share * self.estimate(earlier) for share, earlier in model.start)
+        roughness = next((term for term in model.terms if isinstance(term, Roughness)), None)
+        if roughness and not model.joined:
+            return self.interpolation(roughness)[0]
+        return namespace(self.data.values).full_like(self.data.values, self.mean)
 
     def fill(self, model: Model) -> Array:
         return self.data.values + self.data.gaps * self.estimate(model)
@@ -51,4 +66,34 @@ class Block:
     def interpolation(self, roughness: Roughness) -> tuple[Array, Array]:
         """A quick smooth fill, and how many doublings of distance each cell lies from the data."""
         roughness.check(self.data.values)
-        return spread(self.data.values, 1 - self.data.gaps, roughness.couplings, roughness.unordered)
+        key = roughness.couplings, roughness.unordered
+        if key != self.interpolated[0]:
+            self.interpolated = key, spread(self.data.values, 1 - self.data.gaps, *key)
+        return self.interpolated[1]
+
+
+def envelope(x: Array, power: float) -> Array:
+    """For each cell, that power of the product of its slices' sizes, each relative to the whole."""
+    xp, squares = namespace(x), energy(x)
+    whole, sizes = xp.mean(squares) + 1e-30, 1.0
+    for axis in range(x.ndim):
+        size = xp.mean(squares, axis=tuple(a for a in range(x.ndim) if a != axis), keepdims=True)
+        sizes = sizes * (0.97 * size / whole + 0.03) ** (power / 2)
+    return sizes
+
+
+def last(pair: tuple[int, int], count: int) -> list[int]:
+    if not set(pair) <= set(range(count)) or pair[0] == pair[1]:
+        raise InputError(f"The model joins axes {pair} of data with {count}. Use a model made for such data.")
+    return [axis for axis in range(count) if axis not in pair] + list(pair)
+
+
+def join(x: Array, pair: tuple[int, int]) -> Array:
+    x = permute(x, last(pair, x.ndim))
+    return namespace(x).reshape(x, (*x.shape[:-2], -1))
+
+
+def part(x: Array, pair: tuple[int, int], shape: Shape) -> Array:
+    """Undo `join`."""
+    order = last(pair, len(shape))
+    return permute(namespace(x).reshape(x, tuple(shape[axis] for axis in order)), inverse_order(order))

@@ -11,8 +11,10 @@ from tenfill.model import Model
 from tenfill.presets import PRESETS, preset
 from tenfill.problem import Effort, Problem, Progress
 from tenfill.survey import Survey, survey
-from tenfill.tuning.auto import BUDGETS, choose, exam_of, lay_out
+from tenfill.tuning.auto import BUDGETS, choose
 from tenfill.tuning.denoising import cleaner_for
+from tenfill.tuning.exam import exam_of
+from tenfill.tuning.planning import lay_out
 from tenfill.tuning.search import Search, search_weights
 from tenfill.tuning.uncertainty import Calibration, calibrate
 
@@ -58,16 +60,19 @@ def learn_from_trusted(
     rng, method = np.random.default_rng(seed), Search() if method == "trbo" else method
     given = method.model if isinstance(method, Search) else method if isinstance(method, Model) else None
     model = lay_out(problem) if method == "auto" else given or Model(centred=method == "smooth")
+    if not (model.scaled or model.order or model.periods):
+        model = replace(model, scaled=problem.variables)
     laid_out = arrange(problem, model)
     units = Units.of(laid_out.values, model.scaled, model.centred)
     found = survey(laid_out.values, laid_out.axes, model.scaled)
     holds_out = method == "auto" or isinstance(method, Search)
     if units.constant:
         several = holds_out and np.count_nonzero(laid_out.values == laid_out.values) > 1
-        certain = Calibration(found.roughness(), (), (), 0.0) if several else None
+        certain = Calibration(found.roughness(), (), (), ()) if several else None
         return Learned(model if given else replace(model, start=()), units, found, certain)
     if method != "auto" and not given:
-        model = preset("trbo-equal" if isinstance(method, Search) else str(method), found)
+        name = "trbo-equal" if isinstance(method, Search) else str(method)
+        model = replace(preset(name, found), scaled=model.scaled)
     if not (holds_out or denoise):
         return Learned(model, units, found)
 

@@ -33,6 +33,9 @@ class Model:
         fit: A penalty on the misfit of observed cells. None matches them exactly.
         start: (share, model) pairs whose fills are summed to start from. With none, the start is the mean,
             or a smooth interpolation if there is a Roughness term.
+        joined: An outer and an inner axis, such as day and hour, that the terms see as one last axis.
+        temper: The terms see the data divided by this power of its slices' sizes, so that large slices
+            do not drown out small ones.
         periods: Axis to period. Each such axis is first folded into two: cycle, and place in the cycle.
         order: The order in which the axes are then put. Terms, `scaled` and `tile` count axes after both.
         scaled: Axes whose slices each get their own origin and scale.
@@ -48,6 +51,8 @@ class Model:
     tolerance: float | None = None
     fit: Fit | None = None
     start: tuple[tuple[float, "Model"], ...] = field(default=(), repr=False)
+    joined: tuple[int, int] | None = None
+    temper: float = 0.0
     periods: Mapping[int, int] = field(default_factory=dict, hash=False)
     order: tuple[int, ...] = ()
     scaled: tuple[int, ...] = ()

@@ -29,7 +29,7 @@ def wild_cells(values: np.ndarray, scaled: Sequence[int]) -> np.ndarray:
     sample = sample[sample == sample].astype(float)
     if len(sample) < 50:
         return wild
-    low, centre, high = np.quantile(sample, [0.025, 0.5, 0.975])
+    low, centre, high = np.sort(sample)[(np.array([0.025, 0.5, 0.975]) * len(sample)).astype(int)]
     reach = SUSPECT * (high - low) / 4
     if reach == 0:  # mostly one value, as rain is mostly zero: the rest is the data
         return wild
@@ -51,7 +51,9 @@ def wild_cells(values: np.ndarray, scaled: Sequence[int]) -> np.ndarray:
             neighbours += nearest == nearest
             backers += (nearest - centre) / excess > 0.3
     alone = backers == 0
-    if 2 * alone.sum() > len(alone):  # spikes are common, so one may well stand next to another
+    if alone.sum() > max(len(alone) / 2, 10):  # spikes are common, so one may well stand next to another
         alone |= (backers < 2) & (neighbours > 1) | (3 * backers <= neighbours)
+    else:  # a true peak may be seen at one cell only
+        alone &= np.abs(excess) > 2 * reach
     wild[tuple(suspects[:, alone])] = True
     return wild

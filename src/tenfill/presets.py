@@ -1,6 +1,6 @@
 """The published methods, each as a model for the one engine."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from itertools import combinations
 
 from tenfill.errors import InputError
@@ -10,7 +10,12 @@ from tenfill.schedule import Schedule
 from tenfill.survey import Survey
 from tenfill.terms import Slices, Spectrum, Term, Unfolding
 
-NUCLEAR = Schedule(1.0, 0.01, 30)
+CONVEX = Schedule(0.4, 0.01, 24, haste=1.5)
+
+
+def from_smooth(survey: Survey, terms: Iterable[Term], schedule: Schedule = CONVEX) -> Model:
+    """A smooth start lets the schedule skip its high thresholds, and leaves the optimum where it is."""
+    return Model(tuple(terms), schedule, start=((1.0, smooth(survey, steps=1)),))
 
 
 def axis_pairs(survey: Survey) -> list[tuple[int, int]]:
@@ -19,25 +24,29 @@ def axis_pairs(survey: Survey) -> list[tuple[int, int]]:
 
 def snn(survey: Survey) -> Model:
     """Liu et al. (2013): the nuclear norm of each unfolding."""
-    return Model(tuple(Term(Unfolding(axis)) for axis in range(len(survey.shape))), NUCLEAR)
+    return from_smooth(
+        survey,
+        (Term(Unfolding(axis)) for axis in range(len(survey.shape))),
+        Schedule(1.0, 0.02, 36, haste=1.5),
+    )
 
 
 def tnn_dct(survey: Survey) -> Model:
     """Lu et al. (2019): order 3, with colours as lateral slices; a stack is taken image by image."""
     if len(survey.shape) == 2:
-        return Model((Term(Slices((0, 1))),), NUCLEAR)
+        return htnn_dct(survey)
     colour = 1 < survey.shape[2] <= 4
-    return Model((Term(Slices((0, 2), {1: "dct"}) if colour else Slices((0, 1), {2: "dct"})),), NUCLEAR)
+    return from_smooth(survey, [Term(Slices((0, 2), {1: "dct"}) if colour else Slices((0, 1), {2: "dct"}))])
 
 
 def htnn_dct(survey: Survey) -> Model:
     """Qin et al. (2022): the first two axes, with the DCT on all others."""
-    return Model((Term(Slices((0, 1), "dct")),), NUCLEAR)
+    return from_smooth(survey, [Term(Slices((0, 1), "dct"))])
 
 
 def wstnn(survey: Survey) -> Model:
     """Zheng et al. (2020): every pair of axes, the others merged and Fourier-transformed."""
-    return Model(tuple(Term(Slices(pair, "dft", merged=True)) for pair in axis_pairs(survey)), NUCLEAR)
+    return from_smooth(survey, (Term(Slices(pair, "dft", merged=True)) for pair in axis_pairs(survey)))
 
 
 def kbr(survey: Survey) -> Model:
@@ -45,21 +54,20 @@ def kbr(survey: Survey) -> Model:
     order = len(survey.shape)
     core = Term(Spectrum(("principal",) * order), LogSum())
     ranks = (Term(Unfolding(axis), LogSum(), product=True) for axis in range(order))
-    return Model((core, *ranks), Schedule(1.0, 0.02, 40))
+    return from_smooth(survey, (core, *ranks), Schedule(0.7, 0.03, 18, haste=1.5))
 
 
-def trbo(survey: Survey, weights: Sequence[float] | None = None) -> Model:
-    """Zheng and Cao (2024): every pair of axes, with learned transforms; equally weighted unless told."""
+def trbo_equal(survey: Survey) -> Model:
+    """Zheng and Cao (2024): every pair of axes, equally weighted, with learned transforms."""
     pairs = axis_pairs(survey)
-    weights = [1 / len(pairs)] * len(pairs) if weights is None else weights
-    terms = (Term(Slices(pair, "learned"), weight=float(w)) for pair, w in zip(pairs, weights, strict=True))
-    return Model(tuple(terms), NUCLEAR)
+    terms = (Term(Slices(pair, "learned"), weight=1 / len(pairs)) for pair in pairs)
+    return from_smooth(survey, terms, Schedule(0.3, 0.035, 14, haste=1.75))
 
 
 def tctv(survey: Survey) -> Model:
     """Wang et al. (2023): the tensor nuclear norm of the differences along each smooth axis."""
     terms = (Term(Slices((0, 1), "dft"), difference=axis) for axis in survey.smooth or (0, 1))
-    return Model(tuple(terms), Schedule(0.3, 0.005, 30), start=((1.0, smooth(survey, 1)),))
+    return from_smooth(survey, terms, Schedule(0.2, 0.005, 24))
 
 
 def smooth(survey: Survey, steps: int = 40) -> Model:
@@ -68,7 +76,7 @@ def smooth(survey: Survey, steps: int = 40) -> Model:
 
 
 PRESETS: dict[str, Callable[[Survey], Model]] = {
-    "trbo-equal": trbo,
+    "trbo-equal": trbo_equal,
     "tnn-dct": tnn_dct,
     "snn": snn,
     "kbr": kbr,

@@ -32,6 +32,10 @@ class Problem:
     wanted: Array  # True at the gaps that are to be filled
     axes: tuple[Axis, ...]
 
+    @property
+    def variables(self) -> tuple[int, ...]:
+        return tuple(a for a, axis in enumerate(self.axes) if axis.kind == "variables")
+
     def __getitem__(self, block: tuple[slice, ...]) -> "Problem":
         axes = tuple(axis[part] for axis, part in zip(self.axes, block, strict=True))
         return Problem(self.values[block], self.wanted[block], axes)

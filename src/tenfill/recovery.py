@@ -85,7 +85,7 @@ def trusted(problem: Problem, method: str | Model | Search | Learned) -> tuple[P
     model = method.model if isinstance(method, Learned) else method
     if not (model.robust if isinstance(model, Model) else model == "auto"):
         return problem, xp.zeros_like(problem.wanted)
-    wild = wild_cells(to_host(values), [a for a, axis in enumerate(problem.axes) if axis.kind == "variables"])
+    wild = wild_cells(to_host(values), problem.variables)
     if wild.any():
         values = xp.where(beside(wild, values), beside(np.nan, values, values.dtype), values)
     return replace(problem, values=values), beside(wild, values)
@@ -143,11 +143,7 @@ def apply(learned: Learned, problem: Problem, progress: Progress) -> Recovery:
     del answers
 
     empty, uninformed = empty_slices(seen, learned.survey.ordered)
-    if (
-        model.stages()
-        and xp.any(empty)
-        and not any(isinstance(t, Roughness) for s in model.stages() for t in s.terms)
-    ):
+    if model.terms and xp.any(empty) and not any(isinstance(t, Roughness) for t in model.terms):
         # Low rank says nothing of a slice with no observed cell, so it is filled from its neighbours.
         counts = xp.broadcast_to(xp.astype(~empty, real_dtype(filled)), filled.shape)
         filled = spread(filled * counts, counts, plain.couplings, plain.unordered)[0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 
@@ -27,6 +28,12 @@ class Survey:
     @property
     def smooth(self) -> tuple[int, ...]:
         return tuple(axis for axis, ordered in enumerate(self.ordered) if ordered and self.shape[axis] >= 8)
+
+    def joined(self, pair: tuple[int, int]) -> "Survey":
+        """The same, once an outer and an inner axis are made one last axis."""
+        kept = [axis for axis in range(len(self.shape)) if axis not in pair] + [pair[1]]
+        shape = (*(self.shape[axis] for axis in kept[:-1]), self.shape[pair[0]] * self.shape[pair[1]])
+        return Survey(shape, tuple(self.steps[a] for a in kept), tuple(self.ordered[a] for a in kept))
 
     def roughness(self, bending: float = 0.0) -> Roughness:
         """Couples each axis by how smooth the data is along it."""
@@ -80,7 +87,7 @@ def survey(values: np.ndarray, axes: Sequence[Axis], scaled: Sequence[int] = ())
 
 def units_differ(values: np.ndarray, axis: int) -> bool:
     """Whether the slices along an axis are so unlike in size or origin that they must be different quantities."""
-    if not 2 <= values.shape[axis] <= 512:
+    if not 2 <= values.shape[axis] <= min(512, values.size // 10):
         return False
     rows = fibres(values, axis)
     mean, deviation = (m[0] for m in moments(rows, [1]))
@@ -145,3 +152,21 @@ def unrelated(values: np.ndarray, axis: int, detail_axis: int) -> bool:
     correlation = np.abs(detail @ detail.conj().T) / np.sqrt(np.maximum(power * power.T, 1e-30))
     np.fill_diagonal(correlation, 0)
     return bool(np.median(pairs) > 100 and np.median(correlation.max(axis=1)) < 0.2)
+
+
+def chain(values: np.ndarray, found: Survey) -> tuple[int, int] | None:
+    """An outer and an inner axis where each run of the inner one carries on into the next, as hours do over days."""
+    seams = {}
+    for outer, inner in permutations(range(values.ndim), 2):
+        if found.ordered[inner] and min(values.shape[outer], values.shape[inner]) > 2:
+            x = np.moveaxis(values, (outer, inner), (0, 1))
+            end, onward, own = x[:-1, -1], x[1:, 0], x[:-1, 0]
+            seen = np.isfinite(end + onward + own)
+            step = energy(x[:, -1] - x[:, -2])
+            if seen.sum() >= 10 and energy(end - onward)[seen].mean() < 20 * step[step == step].sum() / max(
+                (step == step).sum(), 1
+            ):
+                seams[outer, inner] = energy(end - onward)[seen].mean() / (
+                    energy(end - own)[seen].mean() + 1e-30
+                )
+    return min(seams, key=seams.__getitem__) if seams and min(seams.values()) < 0.6 else None

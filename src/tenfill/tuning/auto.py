@@ -1,124 +1,42 @@
-"""`auto`: lay the array out, then let held-out cells choose a chain of models and their blend."""
+"""`auto`: held-out cells choose a chain of models, each started from the best so far, and their blend."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from math import prod
 
 import numpy as np
 
-from tenfill.arrays import Shape, energy
-from tenfill.layout import moments
+from tenfill.arrays import energy
 from tenfill.model import Model, Trial
 from tenfill.problem import Effort, Problem, Progress
-from tenfill.survey import Survey, fibres, period, survey, units_differ, unrelated
-from tenfill.tiles import shrunk_to
-from tenfill.transforms import LONGEST_MATRIX
+from tenfill.survey import Survey, chain
 from tenfill.tuning.blend import blend
-from tenfill.tuning.exam import Exam, crops
-from tenfill.tuning.families import Families
-from tenfill.tuning.holdout import Hide, hold_out
+from tenfill.tuning.exam import Exam, exam_of
+from tenfill.tuning.families import Families, Start
 from tenfill.tuning.optimiser import minimise
 from tenfill.tuning.search import try_settings
 
-TILE = 1 << 21  # cells that are solved as one
-SLIVER = 1 << 15
-LONGEST_TILE = LONGEST_MATRIX
-PROMISE = 1.2  # a family is searched if its usual model is within this factor of the leader's error
 MEAN = Model()
+PROMISE = 1.15  # a family is searched if its usual model is within this factor of the leader's error
+SMALL = 20_000  # cells below which differences between trials are mostly luck, so fewer are made
 
-Family = Callable[[np.ndarray, Model], Model]
+Family = Callable[[np.ndarray, Start], Model]
 
 
 @dataclass(frozen=True)
 class Budget:
-    trials: int  # for each family that shows promise
+    trials: int  # for the spectrum, which gains most by them; other families get half
     rounds: int
-    pace: float
+    pace: float  # multiplies the steps of each solve
     search_cells: int
     audit_cells: int
     worth: float  # the share of the error that a further solve must save
 
 
 BUDGETS = {
-    "quick": Budget(1, 1, 0.6, 100_000, 200_000, 0.02),
-    "normal": Budget(6, 1, 1.0, 500_000, 1_200_000, 0.003),
-    "best": Budget(12, 2, 1.5, 1_000_000, 2_400_000, 0.001),
+    "quick": Budget(1, 1, 0.6, 60_000, 160_000, 0.03),
+    "normal": Budget(8, 1, 1.0, 450_000, 900_000, 0.004),
+    "best": Budget(14, 2, 1.4, 900_000, 1_800_000, 0.001),
 }
-
-
-def lay_out(problem: Problem) -> Model:
-    """A model with no terms yet, whose layout does not depend on the order in which the axes came."""
-    # Only samples are measured, so a large array is not copied.
-    values, axes = problem.values, problem.axes
-    found = survey(values, axes, [a for a, axis in enumerate(axes) if axis.kind == "variables"])
-    scaled = [
-        a
-        for a, axis in enumerate(axes)
-        if axis.kind == "variables"
-        or (axis.kind != "ordered" and values.ndim > 1 and not found.ordered[a] and units_differ(values, a))
-    ]
-    if scaled:
-        found = survey(values, axes, scaled)
-    shape, steps, periods = list(values.shape), list(found.steps), {}
-    longest = int(np.argmax(shape))
-    if shape.count(shape[longest]) == 1 and longest not in scaled and axes[longest].positions is None:
-        if axes[longest].kind != "unordered" and (lag := period(values, longest, scaled)):
-            periods[longest] = lag
-            shape[longest : longest + 1] = -(-shape[longest] // lag), lag
-            steps.insert(longest, 1.0)
-    apart = [
-        a
-        for a in found.unordered
-        if a not in scaled
-        and found.smooth
-        and unrelated(values, a, min(found.smooth, key=found.steps.__getitem__))
-    ]
-    scaled, apart = ([a + (bool(periods) and a > longest) for a in some] for some in (scaled, apart))
-    sides = tuple(
-        1 if a in apart else n if a in scaled else min(n, LONGEST_TILE if len(shape) > 1 else TILE)
-        for a, n in enumerate(shape)
-    )
-    # The BLAS is fastest with the long axes last.
-    order = sorted(range(len(shape)), key=lambda a: (sides[a], -steps[a]))
-    sides = tile_sides(tuple(shape), sides, tuple(scaled))
-    mean, deviation = moments(fibres(values, longest))
-    return Model(
-        periods=periods,
-        order=tuple(order),
-        scaled=tuple(sorted(order.index(a) for a in scaled)),
-        # A zero near the data is a true zero, and products of factors are of low rank only about it.
-        centred=not np.abs(mean).item() < 3 * deviation.item(),
-        tile=tuple(sides[a] for a in order),
-        robust=True,
-    )
-
-
-def tile_sides(shape: Shape, sides: Shape, whole: tuple[int, ...]) -> Shape:
-    """Within TILE cells; and where that leaves a sliver, longer, so that Python's cost for a step is repaid."""
-    sides = shrunk_to(sides, TILE, whole)
-    longest = int(np.argmax(shape))
-    return tuple(
-        max(side, SLIVER * side // prod(sides)) if a == longest else side for a, side in enumerate(sides)
-    )
-
-
-def exam_of(
-    problem: Problem,
-    layout: Model,
-    mean: complex,
-    cells: int,
-    rng: np.random.Generator,
-    after: Exam | None = None,
-    hide: Hide = hold_out,
-) -> Exam:
-    """At least two sheets, so that two cores are busy; more and smaller ones where the tiles may differ."""
-    shape = problem.values.shape
-    tile = tuple(map(min, shape, layout.tile or shape))
-    variety = 8 if prod(shape) >= 8 * prod(tile) else 2
-    sides = shrunk_to(tile, max(cells // variety * 4 // 3, 20_000), layout.scaled)
-    most = 2 if prod(shape) < 20_000 else 4 * prod(shape) // prod(sides)
-    count = max(2, min(cells // prod(sides), most, 16) // 2 * 2)
-    return Exam(problem, crops(problem, sides, count, rng), mean, rng, hide, after)
 
 
 class Tuner:
@@ -126,34 +44,42 @@ class Tuner:
         self.exam, self.budget, self.rng = exam, budget, rng
         self.found, self.trials = [MEAN], list[Trial]()
 
-    def tune(self, family: Family, dimensions: int, start: Model = MEAN, trials: int | None = None) -> bool:
-        """Add the family's best model to those found, and say whether it is in the running."""
+    def tune(self, family: Family, dimensions: int, start: Model, trials: int) -> Model:
+        """The family's best model, which joins those found."""
+        begin = Start(start, max(self.exam.error(start), 1e-4))
 
         def build(settings: np.ndarray) -> Model:
-            return family(settings, start)
+            return family(settings, begin)
 
-        loss = try_settings(family.__name__, build, self.exam, self.trials)
-        usual, leader = np.full(dimensions, 0.5), min(map(self.exam.error, self.found))
-        promising = self.exam.error(build(usual)) < PROMISE * leader
-        candidates = self.rng.random((150, dimensions))
+        usual = np.full(dimensions, 0.5)
+        trials = max(1, trials) if self.promising(build(usual)) else 1
+        candidates = self.rng.random((150 if trials > 1 else 0, dimensions))
         # Most candidates change a few settings only: a handful of trials cannot sort out more.
         candidates[self.rng.random(candidates.shape) > 0.6] = 0.5
-        trials = (trials or self.budget.trials) if promising else 1
-        best, tried = minimise(loss, candidates, [usual], trials, self.rng)
-        self.found += [build(settings) for settings, _ in sorted(tried, key=lambda trial: -trial[1])[-2:]]
+        loss = try_settings(family.__name__, build, self.exam, self.trials)
+        best = build(minimise(loss, candidates, [usual], trials, self.rng)[0])
+        best = best if self.surely_better(best, build(usual), 1.0) else build(usual)
+        self.found.append(best)
         self.exam.keep_only(self.found)
-        return promising
+        return best
 
-    def blend(self) -> Model:
-        return blend(self.found, self.exam, self.budget.worth)
+    def promising(self, model: Model, factor: float = PROMISE) -> bool:
+        return self.exam.error(model) < factor * min(map(self.exam.error, self.found))
 
-    def learned_something(self, model: Model) -> bool:
-        """Whether the model beats the mean by more than the luck of a search could."""
-        gains = self.exam.weights * (energy(self.exam.residuals(MEAN)) - energy(self.exam.residuals(model)))
-        return bool(
-            gains.sum() > 2 * np.sqrt(len(gains)) * gains.std()
-            or self.exam.error(model) < 0.8 * self.exam.error(MEAN)
-        )
+    def surely_better(self, model: Model, rival: Model, standard_errors: float) -> bool:
+        gains = self.exam.weights * (energy(self.exam.residuals(rival)) - energy(self.exam.residuals(model)))
+        # Neighbouring cells err together, so the spread is taken over runs of them.
+        runs = np.array([run.sum() for run in np.array_split(gains, 32)])
+        return bool(runs.sum() > standard_errors * np.sqrt(len(runs)) * runs.std())
+
+    def leader(self) -> Model:
+        """A start's small faults wash out, so it is a blend only if that gains much."""
+        return blend(self.found, self.exam, 0.04 + 4 * self.budget.worth)
+
+    def outcome(self) -> Model:
+        model = blend(self.found, self.exam, self.budget.worth)
+        clear = self.exam.error(model) < 0.8 * self.exam.error(MEAN)
+        return model if clear or self.surely_better(model, MEAN, 2.5) else MEAN
 
 
 def choose(
@@ -166,22 +92,29 @@ def choose(
     progress: Progress,
 ) -> tuple[Model, Exam]:
     """The model, and an exam of fresh cells that had no say in choosing it."""
-    budget = BUDGETS[effort]
+    budget, quick = BUDGETS[effort], effort == "quick"
     exam = exam_of(problem, layout, mean, budget.search_cells, rng)
-    families = Families(found, layout.tile, budget.pace)
-    tuner, order = Tuner(exam, budget, rng), len(families.axes)
-    tuner.tune(families.smooth, 1 + order * (order > 1))
+    families, tuner = Families(found, layout.tile, budget.pace), Tuner(exam, budget, rng)
+    order, trials = len(families.axes), budget.trials // (4 if problem.values.size < SMALL else 1)
+    smooth = tuner.tune(families.smooth, 1 + order * (order > 1), MEAN, trials // 2)
+    if not len(exam.truth):
+        return replace(layout, start=((1.0, smooth),)), exam
     progress(0.1)
-    if order > 1 and tuner.tune(families.low_rank, 1 + order, tuner.found[-1]):
-        tuner.tune(families.truncated, 2 + order, tuner.found[-1])
+    if order > 1 and not (quick and families.pictorial):
+        low_rank = tuner.tune(families.low_rank, 1 + order, smooth, trials // 4)
+        if tuner.promising(low_rank, 1.1):
+            tuner.tune(families.truncated, 2 + order, low_rank, trials // 2)
+    pair = chain(problem.values, found)
     for done in range(budget.rounds):
         progress(0.3 + 0.6 * done / budget.rounds)
-        tuner.tune(families.spectrum, 4 + order, tuner.blend())
-        if families.spatial and effort != "quick":
-            tuner.tune(families.patches, 6, tuner.blend())
-    model = tuner.blend()
-    chosen = replace(
-        layout, start=model.start if tuner.learned_something(model) else (), trials=tuple(tuner.trials)
-    )
+        tuner.tune(families.spectrum, 4 + order, tuner.leader(), trials)
+        if pair:
+            joined = Families(found, layout.tile, budget.pace, pair)
+            if not done:
+                tuner.tune(joined.smooth, 1, tuner.leader(), 1)
+            tuner.tune(joined.spectrum, 3 + order, tuner.leader(), trials)
+        elif families.spatial and not quick:
+            tuner.tune(families.patches, 6, tuner.leader(), trials // 2)
+    model = replace(layout, start=tuner.outcome().start, trials=tuple(tuner.trials))
     exam.keep_only([])
-    return chosen, exam_of(problem, layout, mean, budget.audit_cells, rng, after=exam)
+    return model, exam_of(problem, layout, mean, budget.audit_cells, rng, after=exam)

@@ -10,9 +10,10 @@ from tenfill.problem import Effort, Problem
 from tenfill.schedule import Schedule
 from tenfill.survey import Survey
 from tenfill.terms import Term
-from tenfill.tuning.auto import BUDGETS, MEAN, exam_of
+from tenfill.tuning.auto import BUDGETS, MEAN
 from tenfill.tuning.blend import blend
-from tenfill.tuning.families import Families
+from tenfill.tuning.exam import exam_of
+from tenfill.tuning.families import Families, Start
 from tenfill.tuning.holdout import SHARE, scattered
 
 
@@ -34,7 +35,7 @@ def cleaner_for(
         + [families.low_rank] * (len(families.axes) > 1)
         + [families.patches] * bool(families.spatial)
     ):
-        usual = family(np.full(16, 0.5), model)
+        usual = family(np.full(16, 0.5), Start(model, 1.0))
         tried = [at_level(usual, level) for level in np.geomspace(1.0, 0.01, 10).tolist()]
         best.append(min(tried, key=exam.error))
         exam.keep_only([model, *best])

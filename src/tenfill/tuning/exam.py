@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from tenfill.block import Block
 from tenfill.model import Model
 from tenfill.problem import Problem
 from tenfill.threads import each
+from tenfill.tiles import shrunk_to
 from tenfill.tuning.holdout import Hide, hold_out, likeness
 
 Crop = tuple[slice, ...]
@@ -81,13 +83,16 @@ class Exam:
 
         self.sheets = each(lambda pair: sheet_for(*pair), zip(blocks, rng.spawn(len(blocks)), strict=True))
         self.cells = sum(sheet.block.data.values.size for sheet in self.sheets)
+        self.marked: dict[Model, np.ndarray] = {}
         self.truth = np.concatenate([sheet.truth for sheet in self.sheets])
         weights = np.concatenate([sheet.weights for sheet in self.sheets])
         self.weights = weights / max(weights.sum(), 1e-30)
 
     def residuals(self, model: Model) -> np.ndarray:
-        answers = each(lambda sheet: sheet.block.estimate(model).take(sheet.held), self.sheets)
-        return np.concatenate(answers) - self.truth
+        if model not in self.marked:
+            answers = each(lambda sheet: sheet.block.estimate(model).take(sheet.held), self.sheets)
+            self.marked[model] = np.concatenate(answers) - self.truth
+        return self.marked[model]
 
     def error(self, model: Model) -> float:
         """The root mean square error on the held-out cells."""
@@ -98,3 +103,25 @@ class Exam:
         kept = {stage for model in models for stage in model.stages()}
         for sheet in self.sheets:
             sheet.block.estimates = {m: x for m, x in sheet.block.estimates.items() if m in kept}
+
+
+def exam_of(
+    problem: Problem,
+    layout: Model,
+    mean: complex,
+    cells: int,
+    rng: np.random.Generator,
+    hide: Hide = hold_out,
+    after: Exam | None = None,
+) -> Exam:
+    """An exam of about that many cells.
+
+    It has at least two sheets, so that two cores are busy, and more and smaller ones if tiles may differ.
+    """
+    shape = problem.values.shape
+    tile = tuple(map(min, shape, layout.tile or shape))
+    variety = 8 if prod(shape) >= 8 * prod(tile) else 2
+    sides = shrunk_to(tile, max(cells // variety * 3 // 2, 20_000), layout.scaled)
+    most = 2 if 2_000 < prod(shape) < 20_000 else 4 * prod(shape) // prod(sides)
+    count = max(2, min(round(cells / prod(sides)), most, 24) // 2 * 2)
+    return Exam(problem, crops(problem, sides, count, rng), mean, rng, hide, after)

@@ -28,7 +28,10 @@ def hold_out(
             # Sparse sampling empties short fibres by chance, and scattered cells stand for those.
             chance = (1 - count / observed.size) ** (observed.size / empty.size)
             if part > 0.02 and empty.mean() > 3 * chance:
-                held |= observed & moved(empty, ~empty, share * part, rng)
+                spare = ~empty
+                if size == len(axes) - 1 and spare.size > 4:  # an end slice is far harder than an inner one
+                    spare.flat[[0, -1]] &= empty.flat[[0, -1]].any()
+                held |= observed & moved(empty, spare, share * part, rng)
                 rest &= ~empty
     if (part := np.count_nonzero(rest) / total) > 0.02:
         held |= moved(rest, observed, share * part, rng)
@@ -74,7 +77,7 @@ def gap_length(gaps: np.ndarray, observed: np.ndarray, axis: int) -> int:
     edges = np.count_nonzero(gaps[1:] & observed[:-1]) + np.count_nonzero(gaps[:-1] & observed[1:])
     by_chance = 2 * missing * present / max(missing + present, 1) * (length - 1) / length
     ratio = by_chance / edges if edges else length
-    return int(np.clip(round(3 * ratio - 2 if ratio > 1.3 else 1), 1, length))
+    return int(np.clip(round(6 * ratio - 5 if ratio > 1.3 else 1), 1, length))
 
 
 def likeness(observed: np.ndarray, held: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -87,7 +90,7 @@ def likeness(observed: np.ndarray, held: np.ndarray, wanted: np.ndarray) -> np.n
             margins.append((remoteness(observed & ~held, axis)[held], real / real.sum()))
     for classes, real in margins * 3:
         ours = np.bincount(classes, weights, minlength=5) / weights.sum()
-        weights = np.clip(weights * (real / np.maximum(ours, 1e-9))[classes], 0.2, 5)
+        weights = np.clip(weights * (real / np.maximum(ours, 1e-9))[classes], 0.2, 8)
     return weights / weights.mean()
 
 

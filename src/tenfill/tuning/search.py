@@ -81,12 +81,13 @@ def search_weights(
     exam = Exam(problem, crops(problem, sides, 1, rng), mean, rng, scattered(1 - search.kept))
 
     def weighted(weights: np.ndarray) -> Model:
-        return replace(
-            model, terms=tuple(replace(t, weight=float(w)) for t, w in zip(model.terms, weights, strict=True))
-        )
+        terms = (replace(term, weight=float(w)) for term, w in zip(model.terms, weights, strict=True))
+        return replace(model, terms=tuple(terms))
 
+    # A norm pulls harder on each cell of a smaller slice, so the sample's weights are corrected for that.
+    correction = pulls(model, problem.values) / pulls(model, exam.sheets[0].block.data.values)
     record: list[Trial] = []
-    marked = try_settings("weights", weighted, exam, record)
+    marked = try_settings("weights", lambda weights: weighted(weights * correction), exam, record)
 
     def loss(weights: np.ndarray) -> float:
         exam.keep_only([earlier for _, earlier in model.start])
@@ -96,6 +97,13 @@ def search_weights(
     candidates = simplex(len(model.terms), search.candidates, rng)
     best, _ = minimise(loss, candidates, candidates[:1], trials, rng, search.policy)
     return replace(weighted(best), trials=tuple(record)), exam
+
+
+def pulls(model: Model, like: np.ndarray) -> np.ndarray:
+    """Each term's mu at a weight and level of 1."""
+    return np.array(
+        [t.penalty.mu(1.0, t.view.shrinker(like).size) if isinstance(t, Term) else 1.0 for t in model.terms]
+    )
 
 
 def has_matrix(model: Model) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 
@@ -51,29 +52,36 @@ def signs_of_error(block: Block, filled: Array, roughness: Roughness) -> list[Ar
     return [depth, blind, by_slice, *map(log, squares)]
 
 
+def clamp(x: Array, low: float, high: float) -> Array:
+    return namespace(x).minimum(at_least(x, low), beside(high, x, x.dtype))
+
+
 @dataclass(frozen=True)
 class Calibration:
     roughness: Roughness
     slopes: tuple[float, ...]
     ranges: tuple[tuple[float, float], ...]  # of each sign over the held-out cells; it is not trusted beyond
-    intercept: float
+    curve: tuple[tuple[float, float], ...]  # knots that take the weighted sum to the log of the variance
 
     def std(self, block: Block, filled: Array) -> Array:
         xp = namespace(filled)
         if not self.slopes:  # constant data
             return xp.zeros_like(block.data.gaps)
         signs = signs_of_error(block, filled, self.roughness)
-        logarithm = xp.full_like(signs[0], self.intercept)
+        logarithm = xp.zeros_like(signs[0])
         for sign, slope, (low, high) in zip(signs, self.slopes, self.ranges, strict=True):
-            logarithm += slope * xp.minimum(at_least(sign, low), beside(high, sign, sign.dtype))
-        std = xp.exp(logarithm / 2)
+            logarithm += slope * clamp(sign, low, high)
+        bent = xp.full_like(logarithm, self.curve[0][1])
+        for (left, low), (right, high) in pairwise(self.curve):
+            bent += (high - low) / max(right - left, 1e-6) * (clamp(logarithm, left, right) - left)
+        std = xp.exp(bent / 2)
         # Deeper than any held-out cell lay, variance doubles with distance, as in a random walk.
         grown = std * 2 ** (at_least(signs[0] - self.ranges[0][1], 0.0) / 2)
         return xp.minimum(grown, at_least(std, 1.0))
 
 
 def calibrate(model: Model, exam: Exam, roughness: Roughness) -> Calibration:
-    """Fit the variance by maximum likelihood, then scale it so that the mean square error comes out right."""
+    """Fit the variance by maximum likelihood, then bend it so that the mean square errors come out right."""
 
     def signs_at_held(sheet: Sheet) -> np.ndarray:
         signs = signs_of_error(sheet.block, sheet.block.fill(model), roughness)
@@ -85,9 +93,25 @@ def calibrate(model: Model, exam: Exam, roughness: Roughness) -> Calibration:
     centre, some = weights @ signs, slice(None, None, 1 + len(signs) // FITTED_CELLS)
     design = np.column_stack([signs[some] - centre, np.ones(len(signs[some]))])
     slopes = log_variance(design, squares[some] / mean_square, weights[some] / weights[some].sum())[:-1]
-    intercept = np.log(mean_square / (weights @ np.exp((signs - centre) @ slopes))) - centre @ slopes
     ranges = tuple(zip(signs.min(axis=0).tolist(), signs.max(axis=0).tolist(), strict=True))
-    return Calibration(roughness, tuple(slopes.tolist()), ranges, float(intercept))
+    return Calibration(roughness, tuple(slopes.tolist()), ranges, curve(signs @ slopes, squares, weights))
+
+
+def curve(scores: np.ndarray, squares: np.ndarray, weights: np.ndarray) -> tuple[tuple[float, float], ...]:
+    """Knots along which exp(score) is rescaled so that the mean square error is right in each band of scores.
+
+    The bands narrow towards the top, where a few cells hold most of the error.
+    """
+    order = np.argsort(scores)
+    edges = [round(len(order) * q) for q in (0.3, 0.7, 0.9, 0.98) if len(order) * (1 - q) > 150]
+    knots = []
+    for band in np.split(order, edges):
+        middle = np.average(scores[band], weights=weights[band])
+        told = weights[band] @ np.exp(scores[band] - middle)
+        knots.append((middle, np.log(weights[band] @ squares[band] / told + 1e-30)))
+    # Beyond the bands the score counts as it is.
+    knots = [np.subtract(knots[0], 10), *knots, np.add(knots[-1], max(scores.max() - knots[-1][0], 0) + 0.5)]
+    return tuple((float(score), float(logarithm)) for score, logarithm in knots)
 
 
 def log_variance(design: np.ndarray, squares: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -52,7 +52,7 @@ def tucker(given: np.ndarray, share: float) -> np.ndarray:
     """Each axis's rank is that share of its length, and at least 3."""
     start, seen = mean(given).astype(float), ~np.isnan(given)
     ranks = [min(length, max(3, round(share * length))) for length in given.shape]
-    factors = decomposition.tucker(start, ranks, mask=seen, init="random", n_iter_max=30, random_state=0)
+    factors = decomposition.tucker(start, ranks, mask=seen, n_iter_max=30, random_state=0)
     return tensorly.tucker_to_tensor(factors)
 
 

@@ -1,0 +1,41 @@
+"""Arrays with known answers, for the tests of the numerical core."""
+
+from functools import reduce
+
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter
+
+
+class Made:
+    """Seeded data, gaps in it, and the error of a fill."""
+
+    def __init__(self):
+        self.rng = np.random.default_rng(0)
+
+    def noise(self, shape, dtype=float):
+        real, imaginary = self.rng.standard_normal((2, *shape))
+        return (real + 1j * imaginary if np.dtype(dtype).kind == "c" else real).astype(dtype)
+
+    def low_rank(self, shape, rank=2, dtype=float):
+        """A sum of outer products of noise, so no axis is smooth. Its spread is 1."""
+        x = sum(reduce(np.multiply.outer, [self.noise((n,), dtype) for n in shape]) for _ in range(rank))
+        return x / x.std()
+
+    def smooth(self, shape, width=2.5):
+        """Blurred noise, which is not of low rank. Its spread is 1."""
+        x = gaussian_filter(self.noise(shape), width)
+        return x / x.std()
+
+    def gaps(self, truth, share=0.4):
+        return np.where(self.rng.random(truth.shape) < share, np.nan, truth)
+
+    @staticmethod
+    def error(filled, truth, given):
+        """The root mean square error in the gaps."""
+        return float(np.sqrt(np.mean(np.abs(np.asarray(filled) - truth)[np.isnan(given)] ** 2)))
+
+
+@pytest.fixture
+def made():
+    return Made()

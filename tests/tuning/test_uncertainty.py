@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+
+import tenfill
+
+
+def test_the_told_error_is_the_true_one_and_is_larger_where_the_data_is_rough(made):
+    shape = (40, 40, 10)
+    truth = made.smooth(shape) + made.noise(shape) * np.where(np.arange(40) < 20, 0.05, 0.3)[:, None, None]
+    given = made.gaps(truth)
+    result, gaps = tenfill.fill(given, effort="quick"), np.isnan(given)
+    assert 0.8 < result.rmse / made.error(result.filled, truth, given) < 1.25
+    assert 0.9 < np.mean((np.abs(result.filled - truth) <= 2 * result.std)[gaps]) < 0.99
+    assert result.std[20:].mean() > 2 * result.std[:20].mean()
+
+
+def test_clouds_are_not_judged_by_easy_cells(made):
+    truth = made.smooth((6, 70, 70), (0, 2, 2))
+    given = np.where(made.smooth(truth.shape, (0, 3, 3)) > 0.7, np.nan, truth)
+    result = tenfill.fill(given, effort="quick")
+    assert result.rmse == pytest.approx(made.error(result.filled, truth, given), rel=0.35)
+
+
+def test_std_grows_inside_a_large_gap(made):
+    given = made.gaps(made.smooth((70, 70)), 0.1)
+    given[20:50, 20:50] = np.nan
+    std = tenfill.fill(given, effort="quick").std
+    rim, inside, centre = (std[row, 30:40].mean() for row in (20, 23, 35))
+    assert inside > 1.5 * rim
+    assert centre > max(2 * rim, 0.5)

@@ -16,6 +16,7 @@ from tenfill.penalties import Fit
 from tenfill.problem import Axis
 from tenfill.schedule import Schedule
 from tenfill.terms import Roughness, Term
+from tenfill.terms.term import check_axes
 from tenfill.threads import each
 
 INNER_STEPS = 4  # of conjugate gradients, in each update of X that involves differences
@@ -49,6 +50,7 @@ class Split:
     """A term's own copy of X, and the multiplier (over mu) that ties the two together."""
 
     def __init__(self, term: Term, x: Array, level: float) -> None:
+        check_axes(() if term.difference is None else (term.difference,), x)
         self.term, self.shrinker = term, term.view.shrinker(x)
         self.copy: Array = None
         self.dual = namespace(x).zeros_like(x)

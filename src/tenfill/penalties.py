@@ -42,8 +42,8 @@ class LogSum:
 
     def gain(self, magnitudes: Array, threshold: float) -> Array:
         xp = namespace(magnitudes)
-        room = 1 - (threshold / at_least(magnitudes, threshold)) ** 2
-        return xp.where(room > 0, (1 + xp.sqrt(room)) / 2, room)
+        root = xp.sqrt(at_least(1 - (threshold / at_least(magnitudes, threshold)) ** 2, 0.0))
+        return xp.where(magnitudes > threshold, (1 + root) / 2, xp.zeros_like(root))
 
     def mu(self, level: float, size: float) -> float:
         return 4 / (level * size) ** 2

@@ -141,9 +141,7 @@ class Basis:
         for axis in self.learned:
             matrix, agreement = self.matrices[axis], mode_gram(shrunk, coefficients, axis)
             # A little inertia always, so that directions which hold no data stay where they are.
-            anchor = inertia + xp.finfo(matrix.dtype).eps * (
-                1 + xp.mean(xp.abs(xp.linalg.diagonal(agreement)))
-            )
+            anchor = inertia + 1e-7 * (1 + xp.mean(xp.abs(xp.linalg.diagonal(agreement))))
             self.matrices[axis] = nearest_orthogonal(agreement @ matrix + anchor * matrix)
             changes.append(xp.max(xp.abs(self.matrices[axis] - matrix)))
         return xp.max(xp.stack(changes))

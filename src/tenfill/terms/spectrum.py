@@ -16,11 +16,15 @@ class Spectrum(View):
 
     Along the `pooled` axes a coefficient's magnitude is that of its neighbours in a band whose width is
     `width` times its index. The gain then estimates a power spectrum, as a Gaussian process would.
+
+    Principal transforms are fitted to the differences `lag` cells apart on the last axis, so that they suit
+    the detail and not the large shapes, which are easy anyway. With no lag they are fitted to the values.
     """
 
     transforms: tuple[Transform, ...]
     pooled: tuple[int, ...] = ()
     width: float = 0.18
+    lag: int = 0
 
     def __post_init__(self) -> None:
         vars(self).update(transforms=tuple(map(checked, self.transforms)))
@@ -52,6 +56,7 @@ class Coefficients(Shrinker):
 
     def __init__(self, view: Spectrum, like: Array) -> None:
         self.basis = Basis(dict(enumerate(view.transforms)), like)
+        self.lag = view.lag if like.shape[-1] > view.lag and like.ndim - 1 not in self.basis.principal else 0
         self.bands = {}
         for axis in view.pooled:
             weights = bands(like.shape[axis], view.width)
@@ -59,7 +64,12 @@ class Coefficients(Shrinker):
             self.bands[axis] = [beside(matrix, like, real_dtype(like)) for matrix in pair]
 
     def shrink(self, x: Array, gain: Gain, inertia: float) -> Array:
-        self.basis.refit(x)
+        if self.basis.principal:
+            self.basis.refit(
+                x[..., self.lag :] - x[..., : x.shape[-1] - self.lag]
+                if self.lag
+                else x - namespace(x).mean(x)
+            )
         coefficients = self.basis.forward(x)
         power = energy(coefficients)
         for axis, (gather, _) in reversed(self.bands.items()):

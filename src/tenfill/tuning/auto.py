@@ -33,7 +33,7 @@ class Budget:
 
 
 BUDGETS = {
-    "quick": Budget(1, 1, 0.6, 60_000, 160_000, 0.03),
+    "quick": Budget(1, 1, 0.75, 130_000, 160_000, 0.015),
     "normal": Budget(8, 1, 1.0, 450_000, 900_000, 0.004),
     "best": Budget(14, 2, 1.4, 900_000, 1_800_000, 0.001),
 }
@@ -73,8 +73,9 @@ class Tuner:
         return bool(runs.sum() > standard_errors * np.sqrt(len(runs)) * runs.std())
 
     def leader(self) -> Model:
-        """A start's small faults wash out, so it is a blend only if that gains much."""
-        return blend(self.found, self.exam, 0.04 + 4 * self.budget.worth)
+        """What to start from: the last stage, which refines the others, unless it is clearly behind."""
+        best, latest = blend(self.found, self.exam, 0.04 + 4 * self.budget.worth), self.found[-1]
+        return best if self.surely_better(best, latest, 2.5) else latest
 
     def outcome(self) -> Model:
         model = blend(self.found, self.exam, self.budget.worth)
@@ -107,12 +108,12 @@ def choose(
     pair = chain(problem.values, found)
     for done in range(budget.rounds):
         progress(0.3 + 0.6 * done / budget.rounds)
-        tuner.tune(families.spectrum, 4 + order, tuner.leader(), trials)
+        tuner.tune(families.spectrum, 5 + order, tuner.leader(), trials)
         if pair:
             joined = Families(found, layout.tile, budget.pace, pair)
             if not done:
                 tuner.tune(joined.smooth, 1, tuner.leader(), 1)
-            tuner.tune(joined.spectrum, 3 + order, tuner.leader(), trials)
+            tuner.tune(joined.spectrum, 4 + order, tuner.leader(), trials)
         elif families.spatial and not quick:
             tuner.tune(families.patches, 6, tuner.leader(), trials // 2)
     model = replace(layout, start=tuner.outcome().start, trials=tuple(tuner.trials))

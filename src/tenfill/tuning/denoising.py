@@ -29,14 +29,19 @@ def cleaner_for(
         fit = Fit(Squared(), sum(term.weight for term in terms) / noise)
         return Model(terms, Schedule(noise, noise, 12), fit=fit, start=((1.0, model),))
 
-    best = [MEAN]
+    best, noise = (
+        [MEAN],
+        max(exam.error(model), 1e-6),
+    )  # no fill is better than the noise in the held-out cells
     for family in (
         [families.spectrum]
         + [families.low_rank] * (len(families.axes) > 1)
         + [families.patches] * bool(families.spatial)
     ):
         usual = family(np.full(16, 0.5), Start(model, 1.0))
-        tried = [at_level(usual, level) for level in np.geomspace(1.0, 0.01, 10).tolist()]
-        best.append(min(tried, key=exam.error))
+        tried = [at_level(usual, noise * share) for share in (2.8, 2.0, 1.4, 1.0, 0.7, 0.5, 0.35, 0.25)]
+        least = min(map(exam.error, tried))
+        # A level too low to clean anything still fills well, so ties go to the higher.
+        best.append(next(one for one in tried if exam.error(one) <= 1.01 * least))
         exam.keep_only([model, *best])
     return blend(best, exam, budget.worth)

@@ -55,7 +55,11 @@ class Families:
         for axis, setting in zip(self.axes, settings[1:], strict=False):
             couplings[axis] = scaled(setting, couplings[axis], 8)
         term = replace(usual, couplings=tuple(c / max(couplings) for c in couplings))
-        steps = round(20 * self.pace) if self.pace >= 1 or len(self.axes) == 1 else 2
+        steps = (
+            round(20 * self.pace)
+            if self.pace >= 1 or len(self.spatial) != 2 or len(self.survey.smooth) > 2
+            else 2
+        )
         return Model((term,), Schedule(steps=steps), start=start.model.start, joined=self.joined)
 
     def low_rank(self, settings: np.ndarray, start: Start) -> Model:
@@ -73,19 +77,21 @@ class Families:
         return [Term(Unfolding(a), penalty, scaled(s, 1, 3)) for a, s in zip(axes, settings, strict=False)]
 
     def spectrum(self, settings: np.ndarray, start: Start) -> Model:
-        """Settings: the first level, the last, the leak, the bands' width, each axis's basis."""
-        first, last, leak, width = settings[:4]
+        """Settings: the first level, the last, the leak, the bands' width, the lag, each basis."""
+        first, last, leak, width, detail = settings[:5]
         transforms: list[Transform] = ["identity"] * len(self.survey.shape)
         pooled = []
-        for axis, setting in zip(self.axes, settings[4:], strict=False):
+        for axis, setting in zip(self.axes, settings[5:], strict=False):
             cosine = axis in self.survey.smooth and (axis in self.spatial) != (setting > 0.8)
             transforms[axis] = "dct" if cosine else "principal"
             if cosine or (self.survey.shape[axis] >= 8 and setting > 0.25) or axis == self.axes[-1]:
                 pooled.append(axis)
-        view = Spectrum(tuple(transforms), tuple(pooled), scaled(width, 0.18, 2.5))
+        view = Spectrum(
+            tuple(transforms), tuple(pooled), scaled(width, 0.22, 2.5), 3 * (self.pictorial != (detail > 0.8))
+        )
         level = scaled(first, 2 * start.error**0.7, 3)
-        schedule = Schedule(level, level * scaled(last, 0.05, 3), 16, haste=2.0)
-        return self.stage([Term(view, Garrote(share(leak, 0.3)))], schedule, start)
+        schedule = Schedule(level, level * scaled(last, 0.075, 3), 16, haste=2.0)
+        return self.stage([Term(view, Garrote(share(leak, 0.1 if self.pictorial else 0.6)))], schedule, start)
 
     def patches(self, settings: np.ndarray, start: Start) -> Model:
         """Settings: the first level, the last, the leak, the patches' side, their depth, the groups' size."""

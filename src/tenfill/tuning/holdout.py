@@ -71,13 +71,17 @@ def moved(gaps: np.ndarray, observed: np.ndarray, share: float, rng: np.random.G
 
 
 def gap_length(gaps: np.ndarray, observed: np.ndarray, axis: int) -> int:
-    """How far along the axis being a gap persists: 1 for scattered gaps, the whole axis for fibres."""
-    gaps, observed = np.moveaxis(gaps, axis, 0), np.moveaxis(observed, axis, 0)
-    length, missing, present = len(gaps), np.count_nonzero(gaps), np.count_nonzero(observed)
-    edges = np.count_nonzero(gaps[1:] & observed[:-1]) + np.count_nonzero(gaps[:-1] & observed[1:])
-    by_chance = 2 * missing * present / max(missing + present, 1) * (length - 1) / length
-    ratio = by_chance / edges if edges else length
-    return int(np.clip(round(6 * ratio - 5 if ratio > 1.3 else 1), 1, length))
+    """A length that holds the longer gaps along the axis: 1 for scattered gaps, the whole axis for fibres."""
+    gaps, known = np.moveaxis(gaps, axis, 0), np.moveaxis(gaps | observed, axis, 0)
+    rate, lag = np.count_nonzero(gaps) / max(np.count_nonzero(known), 1), 1
+    while lag < len(gaps):
+        again = np.count_nonzero(gaps[lag:] & gaps[:-lag]) / max(
+            np.count_nonzero(known[lag:] & gaps[:-lag]), 1
+        )
+        if again - rate < 0.15 * (1 - rate):
+            break
+        lag *= 2
+    return 1 if lag == 1 else min(3 * lag, len(gaps))
 
 
 def likeness(observed: np.ndarray, held: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -62,11 +62,16 @@ def plot_fill(
     return figure
 
 
+def _is_dated(cube: Cube, axis: int) -> bool:
+    return axis == cube.time and cube.times is not None and cube.times.dtype.kind == "M"
+
+
 def _place(cube: Cube, axis: int, index: int) -> str:
     name = cube.names[axis]
-    if name not in cube.coordinates:
+    labels = cube.times if _is_dated(cube, axis) else cube.coordinates.get(name)
+    if labels is None:
         return f"{name}: index {index}"
-    label = cube.coordinates[name][index]
+    label = labels[index]
     return f"{name} = {np.datetime_as_string(label, 'auto') if isinstance(label, np.datetime64) else label!s}"
 
 
@@ -131,8 +136,7 @@ def _draw_series(
     units: str,
 ) -> None:
     cube, (axis,) = entry.cube, view.free
-    dated = axis == cube.time and cube.times is not None and cube.times.dtype.kind == "M"
-    steps: Any = cube.times if dated else _places(cube, axis)
+    steps: Any = cube.times if _is_dated(cube, axis) else _places(cube, axis)
     steps = steps[view.index[axis]]
     if error is not None:
         band = np.clip([filled - 2 * error, filled + 2 * error], entry.limits.low, entry.limits.high)

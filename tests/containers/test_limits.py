@@ -39,6 +39,11 @@ def test_only_data_that_is_never_negative_gets_no_negative_fills():
     assert written(given([0, 9], 1, "f4"), [-2], bounds=(-np.inf, None)).tolist() == [-2]
 
 
+def test_a_zero_that_packing_left_just_negative_counts_as_zero():
+    attrs = {"scale_factor": 0.01, "add_offset": 0.499, "_FillValue": np.int16(-99)}
+    assert written(xr.DataArray(np.array([-50, 9, -99], "i2"), attrs=attrs), [-0.2]).values.tolist() == [-49]
+
+
 def test_fills_keep_within_bounds_that_their_type_cannot_hold_exactly():
     low, high = written(given([0, 1], 2, "f4"), [0, 1], bounds=(0.7, 0.8)).tolist()
     assert 0.7 <= low < 0.7001

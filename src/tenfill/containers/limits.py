@@ -46,7 +46,8 @@ def find_limits(variable: Variable, observed: tuple[float, float], bounds: Range
     whole = stored.kind in "biu" or own.kind in "biu"
     low, high = bounds
     if low is None:
-        low = 0.0 if observed[0] >= 0 and (high is None or high >= 0) else -math.inf
+        zero = -abs(storage.scale) / 2 if whole else 0.0  # packing may leave a zero just below it
+        low = 0.0 if observed[0] >= zero and (high is None or high >= 0) else -math.inf
         if low == 0 and storage.pack(0.0) in storage.markers and (high is None or high >= observed[0]):
             low = observed[0]  # a fill just above zero would be written as zero
     high = math.inf if high is None else high

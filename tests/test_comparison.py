@@ -72,3 +72,8 @@ def test_a_method_that_does_not_suit_the_data_is_named_and_the_others_are_run():
     comparison = tenfill.compare(waves(0.2).ravel(), ["snn", "smooth"])
     assert [score.method for score in comparison.scores] == ["mean", "linear", "smooth"]
     assert "Not run: snn" in str(comparison)
+
+
+def test_cells_are_hidden_only_in_variables_that_have_gaps():
+    data = xr.Dataset({"whole": (("y", "x"), waves()), "holed": (("y", "x"), waves(0.2) ** 2)})
+    assert list(tenfill.compare(data, "smooth")["smooth"].variables) == ["holed"]

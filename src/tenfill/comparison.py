@@ -108,10 +108,15 @@ def compare_methods(
         problem = job.problem()
         values, wanted = to_host(problem.values), to_host(problem.wanted)
         observed = ~np.isnan(values)
-        hidden = (
-            hold_out(observed, wanted, rng) if keep is None else observed & (rng.random(values.shape) >= keep)
-        )
-        if hidden.sum() == observed.sum():
+        # Real gaps are imitated only in the variables that have them.
+        chosen = [index for index, e in enumerate(job.entries) if keep is not None or count(e.cells.wanted)]
+        part: Any = (..., chosen) if job.layout.stacked else ...
+        hidden, among = np.zeros_like(observed), observed[part]
+        if keep is None:
+            hidden[part] = hold_out(among, wanted[part], rng)
+        else:
+            hidden[part] = among & (rng.random(among.shape) >= keep)
+        if hidden.sum() == among.sum():
             raise InputError("No cell would be left to learn from. Keep a larger share, or give more data.")
         given = np.where(hidden, np.nan, values)
         arrays = (moved_to(array, problem.values) for array in (given, wanted | hidden))

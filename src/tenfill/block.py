@@ -2,8 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
-from tenfill.arrays import Array, Shape, energy, inverse_order, namespace, permute, real_dtype
+import numpy as np
+
+from tenfill.arrays import (
+    Array,
+    Shape,
+    beside,
+    energy,
+    inverse_order,
+    namespace,
+    permute,
+    real_dtype,
+    to_host,
+)
 from tenfill.engine import Observations, Report, solve
 from tenfill.errors import InputError
 from tenfill.model import Model
@@ -48,9 +61,22 @@ class Block:
                 )
             solution = solve(model.terms, data, start, model.schedule, model.tolerance, model.fit, self.tick)
             x = part(solution.values, pair, self.data.values.shape) if pair else solution.values
-            self.estimates[model] = x if sizes is None else x * sizes
+            x = x if sizes is None else x * sizes
+            for axis, seen in self.incomplete.items():
+                if axis not in (pair or ()) and not any(term.bridges(axis) for term in model.terms):
+                    x = mend(x, axis, seen, self.data.axes[axis])
+            self.estimates[model] = x
             self.reports.append(solution.report)
         return self.estimates[model]
+
+    @cached_property
+    def incomplete(self) -> dict[int, np.ndarray]:
+        """For each axis that has a slice with no observed cell, which of its slices have one."""
+        gaps, axes = self.data.gaps, range(self.data.gaps.ndim)
+        seen = (to_host(namespace(gaps).min(gaps, axis=tuple(b for b in axes if b != a))) == 0 for a in axes)
+        return {
+            axis: some for axis, some in enumerate(seen) if some.any() and not some.all() and gaps.ndim > 1
+        }
 
     def start(self, model: Model) -> Array:
         if model.start:
@@ -70,6 +96,25 @@ class Block:
         if key != self.interpolated[0]:
             self.interpolated = key, spread(self.data.values, 1 - self.data.gaps, *key)
         return self.interpolated[1]
+
+
+def mend(x: Array, axis: int, seen: np.ndarray, known: Axis) -> Array:
+    """Replace the slices not seen: by interpolation along an ordered axis, and else by the mean of the rest."""
+    xp, have = namespace(x), np.flatnonzero(seen)
+
+    def by_slice(values: np.ndarray) -> Array:
+        return beside(values.reshape(-1, *[1] * (x.ndim - axis - 1)).astype(float), x, real_dtype(x))
+
+    if known.kind != "ordered":
+        return x * by_slice(seen) + xp.sum(
+            x * by_slice(seen / len(have)), axis=axis, keepdims=True
+        ) * by_slice(~seen)
+    places = np.arange(len(seen)) if known.positions is None else np.abs(known.positions - known.positions[0])
+    between = np.interp(places, places[have], np.arange(len(have)))
+    below, above = (
+        xp.take(x, beside(have[side(between).astype(int)], x), axis=axis) for side in (np.floor, np.ceil)
+    )
+    return below + by_slice(between % 1) * (above - below)
 
 
 def envelope(x: Array, power: float) -> Array:

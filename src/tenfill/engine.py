@@ -114,6 +114,11 @@ def total(arrays: Sequence[Array]) -> Array:
     return first
 
 
+def steps_of(terms: Sequence[Term | Roughness], schedule: Schedule) -> int:
+    """Roughness alone is one linear system, whose conjugate gradients take the schedule's steps."""
+    return schedule.steps if any(isinstance(term, Term) and term.weight for term in terms) else 1
+
+
 def solve(
     terms: Sequence[Term | Roughness],
     data: Observations,
@@ -156,7 +161,7 @@ def solve(
 
         return conjugate_gradients(operator, right, x, data.gaps, INNER_STEPS if splits else schedule.steps)
 
-    last = schedule.cap if to_tolerance else schedule.steps if splits else 1
+    last = schedule.cap if to_tolerance else steps_of(terms, schedule)
     for step in range(1, last + 1):
         measure, inertia = to_tolerance or step == last, schedule.inertia(step - 1)
         each(partial(Split.shrink, x=x, level=level, inertia=inertia, stride=stride, measure=measure), splits)

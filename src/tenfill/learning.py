@@ -37,12 +37,17 @@ def on_the_host(problem: Problem) -> Problem:
     return Problem(to_host(problem.values), to_host(problem.wanted), problem.axes)
 
 
-def standardised(laid_out: Problem, units: Units, model: Model) -> Problem:
-    """In single precision, unless a tolerance or a distant origin needs more."""
+def standardised(laid_out: Problem, units: Units, model: Model, found: Survey | None = None) -> Problem:
+    """In single precision, unless a tolerance or a distant origin needs more; with the axes as they were found."""
     exact = any(stage.tolerance is not None and stage.tolerance < 1e-3 for stage in model.stages())
     double = exact or abs(units.mean) > 10
     values = with_precision(laid_out.values, True) if double else laid_out.values
-    return replace(laid_out, values=with_precision(units.standard(values), double))
+    axes = laid_out.axes
+    if found:
+        axes = tuple(
+            replace(a, kind="ordered" if o else "unordered") for a, o in zip(axes, found.ordered, strict=True)
+        )
+    return Problem(with_precision(units.standard(values), double), laid_out.wanted, axes)
 
 
 def learn_from_trusted(
@@ -76,7 +81,7 @@ def learn_from_trusted(
     if not (holds_out or denoise):
         return Learned(model, units, found)
 
-    standard, calibration = standardised(laid_out, units, model), None
+    standard, calibration = standardised(laid_out, units, model, found), None
     if holds_out:
         if isinstance(method, Search):
             model, exam = search_weights(method, model, standard, units.mean, effort, rng, progress)

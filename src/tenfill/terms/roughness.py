@@ -24,6 +24,9 @@ class Roughness:
 
     label = "roughness"
 
+    def bridges(self, axis: int) -> bool:
+        return True
+
     def check(self, like: Array) -> None:
         if len(self.couplings) != like.ndim:
             raise InputError(

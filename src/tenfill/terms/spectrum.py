@@ -33,6 +33,9 @@ class Spectrum(View):
     def label(self) -> str:
         return "spectrum" if self.pooled else "core"
 
+    def bridges(self, axis: int) -> bool:
+        return axis in self.pooled and self.transforms[axis : axis + 1] == ("dct",)
+
     def shrinker(self, like: Array) -> Shrinker:
         check_axes(tuple(range(len(self.transforms))), like)
         check_axes(self.pooled, like)
@@ -65,11 +68,7 @@ class Coefficients(Shrinker):
 
     def shrink(self, x: Array, gain: Gain, inertia: float) -> Array:
         if self.basis.principal:
-            self.basis.refit(
-                x[..., self.lag :] - x[..., : x.shape[-1] - self.lag]
-                if self.lag
-                else x - namespace(x).mean(x)
-            )
+            self.basis.refit(x[..., self.lag :] - x[..., : x.shape[-1] - self.lag] if self.lag else x)
         coefficients = self.basis.forward(x)
         power = energy(coefficients)
         for axis, (gather, _) in reversed(self.bands.items()):

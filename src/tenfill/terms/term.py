@@ -34,6 +34,10 @@ class View(ABC):
     @abstractmethod
     def shrinker(self, like: Array) -> Shrinker: ...
 
+    def bridges(self, axis: int) -> bool:
+        """Whether it ties a slice along the axis to its neighbours. Low rank does not."""
+        return False
+
 
 @dataclass(frozen=True)
 class Term:
@@ -52,6 +56,9 @@ class Term:
     @property
     def label(self) -> str:
         return self.view.label + ("" if self.difference is None else f" of differences on {self.difference}")
+
+    def bridges(self, axis: int) -> bool:
+        return axis == self.difference or self.view.bridges(axis)
 
 
 def check_axes(axes: tuple[int, ...], like: Array) -> None:

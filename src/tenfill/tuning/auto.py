@@ -75,7 +75,7 @@ class Tuner:
     def leader(self) -> Model:
         """What to start from: the last stage, which refines the others, unless it is clearly behind."""
         best, latest = blend(self.found, self.exam, 0.04 + 4 * self.budget.worth), self.found[-1]
-        return best if self.surely_better(best, latest, 2.5) else latest
+        return latest if self.promising(latest, 1.1) and not self.surely_better(best, latest, 2.5) else best
 
     def outcome(self) -> Model:
         model = blend(self.found, self.exam, self.budget.worth)

@@ -14,7 +14,6 @@ from tenfill.tiles import shrunk_to
 from tenfill.transforms import LONGEST_MATRIX
 
 TILE = 1 << 21  # the most cells that are solved as one
-SLIVER = 1 << 16  # and the fewest: below this, Python's cost for each step would show
 
 
 def lay_out(problem: Problem) -> Model:
@@ -26,26 +25,24 @@ def lay_out(problem: Problem) -> Model:
         scaled = tuple(sorted(scaled, key=values.shape.__getitem__)[:1])
         found = survey(values, axes, scaled) if scaled else found
     shape, steps = list(values.shape), list(found.steps)
-    sides = [
-        n if a in scaled else 1 if stands_apart(values, a, found) else min(n, LONGEST_MATRIX)
-        for a, n in enumerate(shape)
-    ]
+    apart = [a not in scaled and stands_apart(values, a, found) for a in range(values.ndim)]
 
     longest, periods = int(np.argmax(shape)), {}
     even = axes[longest].kind in ("unknown", "ordered") and axes[longest].positions is None
     if even and shape.count(shape[longest]) == 1 and (lag := period(values, longest, scaled)):
         periods[longest] = lag
         shape[longest : longest + 1] = -(-shape[longest] // lag), lag
-        sides[longest : longest + 1] = min(shape[longest], LONGEST_MATRIX), lag
+        apart[longest : longest + 1] = False, False
         steps.insert(longest, 1.0)
         scaled = tuple(a + (a > longest) for a in scaled)
 
+    sides = [1 if alone else length for alone, length in zip(apart, shape, strict=True)]
     order = sorted(range(len(shape)), key=lambda a: (sides[a], -steps[a]))  # the BLAS likes long rows
     layout = Model(periods=periods, order=tuple(order), scaled=tuple(map(order.index, scaled)), robust=True)
     mean, deviation = moments(fibres(values, longest))
     return replace(
         layout,
-        tile=tile(tuple(shape[a] for a in order), tuple(sides[a] for a in order), layout.scaled),
+        tile=tile(tuple(sides[a] for a in order), layout.scaled),
         # A zero near the data is a true zero, and a product of factors has low rank only about it.
         centred=not np.abs(mean).item() < 3 * deviation.item(),
     )
@@ -56,6 +53,10 @@ def stands_apart(values: np.ndarray, axis: int, found: Survey) -> bool:
     return axis in found.unordered and detailed is not None and unrelated(values, axis, detailed)
 
 
-def tile(shape: Shape, sides: Shape, whole: tuple[int, ...]) -> Shape:
-    sides = shrunk_to(sides, TILE, whole)
-    return (*sides[:-1], max(sides[-1], min(shape[-1], SLIVER // prod(sides[:-1]))))
+def tile(shape: Shape, whole: tuple[int, ...]) -> Shape:
+    """Within TILE cells, and with no unfolding long on both sides, as its cost is cubic in the shorter."""
+    sides = list(shrunk_to(shape, TILE, whole))
+    for axis in range(len(sides)):
+        if axis not in whole and prod(sides) > LONGEST_MATRIX * sides[axis]:
+            sides[axis] = min(sides[axis], LONGEST_MATRIX)
+    return tuple(sides)

@@ -35,21 +35,16 @@ def signs_of_error(block: Block, filled: Array, roughness: Roughness) -> list[Ar
     # Inside a large gap the fill is smooth, so how rough the truth is must be read from its rim.
     rim = spread(nearby(seen_detail), density, roughness.couplings, roughness.unordered)[0]
     surprise = energy(filled - plain)
-    by_slice, blind = xp.zeros_like(seen), xp.zeros_like(seen)
-    for axis in range(filled.ndim):
+    by_slice, empty_slice, empty_fibres = xp.zeros_like(seen), xp.zeros_like(seen), []
+    for axis in range(filled.ndim * (filled.ndim > 1)):
         others = tuple(a for a in range(filled.ndim) if a != axis)
-        if others and filled.shape[axis] > 1:
-            counts = xp.sum(seen, axis=others, keepdims=True)
-            typical = xp.sum(seen_detail) / at_least(xp.sum(counts), 1.0)
-            by_slice += (
-                log((xp.sum(seen_detail, axis=others, keepdims=True) + typical) / (counts + 1)) / filled.ndim
-            )
-            blind += 4 * xp.astype(counts == 0, seen.dtype) + xp.astype(
-                xp.sum(seen, axis=axis, keepdims=True) == 0, seen.dtype
-            )
+        counts, details = (xp.sum(x, axis=others, keepdims=True) for x in (seen, seen_detail))
+        by_slice += log((details + xp.sum(details) / at_least(xp.sum(counts), 1.0)) / (counts + 1))
+        empty_slice += xp.astype(counts == 0, seen.dtype)
+        empty_fibres.append(2 - 2 * xp.max(seen, axis=axis, keepdims=True))
     around = nearby(detail)
     squares = (rim, around, nearby(nearby(around)), nearby(surprise), surprise, energy(filled), density)
-    return [depth, blind, by_slice, *map(log, squares)]
+    return [depth, 4 * empty_slice, by_slice / filled.ndim, *empty_fibres, *map(log, squares)]
 
 
 def clamp(x: Array, low: float, high: float) -> Array:
@@ -85,7 +80,7 @@ def calibrate(model: Model, exam: Exam, roughness: Roughness) -> Calibration:
 
     def signs_at_held(sheet: Sheet) -> np.ndarray:
         signs = signs_of_error(sheet.block, sheet.block.fill(model), roughness)
-        return np.stack([sign.take(sheet.held) for sign in signs], axis=1)
+        return np.stack([np.broadcast_to(sign, signs[0].shape).flat[sheet.held] for sign in signs], axis=1)
 
     signs = np.concatenate(each(signs_at_held, exam.sheets)).astype(float)
     squares, weights = energy(exam.residuals(model)), exam.weights

@@ -45,7 +45,8 @@ def standardised(laid_out: Problem, units: Units, model: Model, found: Survey | 
     axes = laid_out.axes
     if found:
         axes = tuple(
-            replace(a, kind="ordered" if o else "unordered") for a, o in zip(axes, found.ordered, strict=True)
+            axis if axis.kind == "variables" else replace(axis, kind="ordered" if ordered else "unordered")
+            for axis, ordered in zip(axes, found.ordered, strict=True)
         )
     return Problem(with_precision(units.standard(values), double), laid_out.wanted, axes)
 

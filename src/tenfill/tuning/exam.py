@@ -74,7 +74,7 @@ class Exam:
             part = problem[crop]
             observed = part.values == part.values
             wanted = part.wanted if part.wanted.any() else ~observed
-            held = hide(observed, wanted, rng)
+            held = hide(observed, wanted, rng, part.variables)
             weights = likeness(observed, held, wanted) if held.any() else np.zeros(0)
             fresh = ~used[crop][held]
             fresh |= not fresh.any()

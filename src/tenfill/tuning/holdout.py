@@ -5,15 +5,22 @@ from itertools import combinations
 
 import numpy as np
 
-Hide = Callable[[np.ndarray, np.ndarray, np.random.Generator], np.ndarray]
+Hide = Callable[[np.ndarray, np.ndarray, np.random.Generator, tuple[int, ...]], np.ndarray]
 
 SHARE = 0.12  # of the observed cells: more would make the task harder than the real one
 
 
 def hold_out(
-    observed: np.ndarray, wanted: np.ndarray, rng: np.random.Generator, share: float = SHARE
+    observed: np.ndarray,
+    wanted: np.ndarray,
+    rng: np.random.Generator,
+    fixed: tuple[int, ...] = (),
+    share: float = SHARE,
 ) -> np.ndarray:
-    """Observed cells to hide: the real pattern of gaps, moved, and thinned a whole gap at a time."""
+    """Observed cells to hide: the real pattern of gaps, moved, and thinned a whole gap at a time.
+
+    It is not moved along the `fixed` axes, so that each variable is marked on gaps like its own.
+    """
     held, rest = np.zeros_like(observed), wanted.copy()
     count = np.count_nonzero(observed)
     if count < 2:
@@ -31,10 +38,10 @@ def hold_out(
                 spare = ~empty
                 if size == len(axes) - 1 and spare.size > 4:  # an end slice is far harder than an inner one
                     spare.flat[[0, -1]] &= empty.flat[[0, -1]].any()
-                held |= observed & moved(empty, spare, share * part, rng)
+                held |= observed & moved(empty, spare, share * part, rng, fixed)
                 rest &= ~empty
     if (part := np.count_nonzero(rest) / total) > 0.02:
-        held |= moved(rest, observed, share * part, rng)
+        held |= moved(rest, observed, share * part, rng, fixed)
     if not 0 < np.count_nonzero(held) <= count / 2:
         held[:] = False
         held.flat[rng.choice(np.flatnonzero(observed), max(1, round(share * count)), replace=False)] = True
@@ -43,15 +50,21 @@ def hold_out(
 
 def scattered(share: float) -> Hide:
     """Hides that share of the observed cells at random, whatever the real gaps are like."""
-    return lambda observed, _, rng: observed & (rng.random(observed.shape) < share)
+    return lambda observed, wanted, rng, fixed: observed & (rng.random(observed.shape) < share)
 
 
-def moved(gaps: np.ndarray, observed: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+def moved(
+    gaps: np.ndarray, observed: np.ndarray, share: float, rng: np.random.Generator, fixed: tuple[int, ...]
+) -> np.ndarray:
     """About that share of the observed cells, lying under shifted copies of the gaps."""
     sides = [gap_length(gaps, observed, axis) for axis in range(gaps.ndim)]
     target, held = share * np.count_nonzero(observed), np.zeros_like(observed)
+    while (
+        np.prod(sides) * gaps.mean() > max(target / 3, 1) and max(sides) > 1
+    ):  # or one box would be too much
+        sides[np.argmax(sides)] = -(-max(sides) * 2 // 3) - (max(sides) == 2)
     for _ in range(24):
-        shifts = [rng.integers(length) for length in gaps.shape]
+        shifts = [0 if axis in fixed else rng.integers(length) for axis, length in enumerate(gaps.shape)]
         under = np.roll(gaps, shifts, tuple(range(gaps.ndim))) & observed & ~held
         # Boxes a few gaps wide are taken or left whole, so that thinning does not break the gaps up.
         boxes = [

@@ -42,7 +42,7 @@ def signs_of_error(block: Block, filled: Array, roughness: Roughness) -> list[Ar
         by_slice += log((details + xp.sum(details) / at_least(xp.sum(counts), 1.0)) / (counts + 1))
         empty_slice += xp.astype(counts == 0, seen.dtype)
         empty_fibres.append(2 - 2 * xp.max(seen, axis=axis, keepdims=True))
-    around = nearby(detail)
+    around = nearby(detail) + rim * (depth / (depth + 4)) ** 2
     squares = (rim, around, nearby(nearby(around)), nearby(surprise), surprise, energy(filled), density)
     return [depth, 4 * empty_slice, by_slice / filled.ndim, *empty_fibres, *map(log, squares)]
 

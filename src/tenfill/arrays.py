@@ -11,13 +11,16 @@ Array: TypeAlias = Any
 Shape: TypeAlias = tuple[int, ...]
 
 
-def namespace(x: Array) -> Any:
-    # NumPy follows the standard by itself, and the wrapper's cost shows on small arrays.
-    return np if isinstance(x, np.ndarray | np.generic) else compat.array_namespace(x)
+_NUMPY = (np.ndarray, np.generic)
 
 
 def on_host(x: Array) -> bool:
-    return isinstance(x, np.ndarray | np.generic)
+    return isinstance(x, _NUMPY)
+
+
+def namespace(x: Array) -> Any:
+    # NumPy follows the standard by itself, and the wrapper's cost shows on small arrays.
+    return np if isinstance(x, _NUMPY) else compat.array_namespace(x)
 
 
 def to_host(x: Array) -> np.ndarray:
@@ -62,7 +65,7 @@ def cells(x: Array) -> int:
 
 
 def at_least(x: Array, floor: float) -> Array:
-    return namespace(x).maximum(x, beside(floor, x, x.dtype))
+    return namespace(x).maximum(x, floor if on_host(x) else beside(floor, x, x.dtype))
 
 
 def adjoint(matrices: Array) -> Array:
@@ -88,9 +91,9 @@ def along(axis: int, part: slice) -> tuple[Any, ...]:
 
 def permute(x: Array, order: Sequence[int]) -> Array:
     """Reorder the axes in memory too, since the BLAS is only fast on contiguous rows."""
-    xp = namespace(x)
-    moved = xp.permute_dims(x, tuple(order))
-    return np.ascontiguousarray(moved) if on_host(x) else moved
+    if on_host(x):
+        return np.ascontiguousarray(x.transpose(order))
+    return namespace(x).permute_dims(x, tuple(order))
 
 
 def inverse_order(order: Sequence[int]) -> Shape:

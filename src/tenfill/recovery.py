@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tenfill.arrays import Array, beside, namespace, to_host
+from tenfill.arrays import Array, beside, cells, namespace, to_host
 from tenfill.errors import InputError
 from tenfill.filling import Filling, fill_tiles
 from tenfill.learning import METHODS, Learned, learn_from_trusted, on_the_host
@@ -15,6 +15,8 @@ from tenfill.threads import workers
 from tenfill.tuning.search import Search
 
 __all__ = ["METHODS", "Learned", "Recovery", "learn", "recover"]
+
+TINY = 16_000  # cells below which threads only queue for the interpreter
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ def recover(
 ) -> Recovery:
     report = progress or (lambda _: None)
     searching = 0.5 * (method in ("auto", "trbo") if isinstance(method, str) else isinstance(method, Search))
-    with workers():
+    with workers(1 if cells(problem.values) < TINY else None):
         problem, outliers = trusted(problem, method)
         if not isinstance(method, Learned):
             method = learn_from_trusted(

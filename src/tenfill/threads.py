@@ -18,7 +18,9 @@ Answer = TypeVar("Answer")
 
 
 class _Pool(ThreadPoolExecutor):
-    closing = False
+    def __init__(self, count: int) -> None:
+        super().__init__(count, "tenfill")
+        self.count, self.closing = count, False
 
 
 _pool: ContextVar[_Pool | None] = ContextVar("pool", default=None)
@@ -61,7 +63,7 @@ def workers(count: int | None = None) -> Iterator[None]:
     if count is None and _pool.get() is not None:
         yield
         return
-    pool = _Pool(count or cores(), "tenfill")
+    pool = _Pool(count or cores())
     token = _pool.set(pool)
     with _serial_blas:
         try:
@@ -77,7 +79,7 @@ def each(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answ
     pool, items = _pool.get(), list(items)
     if pool is not None and pool.closing:
         raise KeyboardInterrupt
-    if pool is None or len(items) < 2:
+    if pool is None or min(pool.count, len(items)) < 2:
         return [function(item) for item in items]
 
     def task(item: Item) -> Answer:

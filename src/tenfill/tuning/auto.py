@@ -74,7 +74,7 @@ class Tuner:
 
     def leader(self) -> Model:
         """What to start from: the last stage, which refines the others, unless it is clearly behind."""
-        best, latest = blend(self.found, self.exam, 0.04 + 4 * self.budget.worth), self.found[-1]
+        best, latest = min(self.found, key=self.exam.error), self.found[-1]
         return latest if self.promising(latest, 1.1) and not self.surely_better(best, latest, 2.5) else best
 
     def outcome(self) -> Model:
@@ -102,7 +102,7 @@ def choose(
         return replace(layout, start=((1.0, smooth),)), exam
     progress(0.1)
     if order > 1 and not (quick and families.pictorial):
-        low_rank = tuner.tune(families.low_rank, 1 + order, smooth, trials // 4)
+        low_rank = tuner.tune(families.low_rank, 1 + order, smooth, trials // 4 * (not families.pictorial))
         if tuner.promising(low_rank, 1.1):
             tuner.tune(families.truncated, 2 + order, low_rank, trials // 2)
     pair = chain(problem.values, found)

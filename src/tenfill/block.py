@@ -99,7 +99,7 @@ class Block:
 
 
 def mend(x: Array, axis: int, seen: np.ndarray, known: Axis) -> Array:
-    """Replace the slices not seen: by interpolation along an ordered axis, and else by the mean of the rest."""
+    """Replace the unseen slices: by interpolation along an ordered axis, else by the mean of the rest."""
     xp, have = namespace(x), np.flatnonzero(seen)
 
     def by_slice(values: np.ndarray) -> Array:

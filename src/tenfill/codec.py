@@ -1,4 +1,7 @@
-"""Frozen dataclasses as versioned JSON. Only the named classes are ever built, and each field's type is checked."""
+"""Frozen dataclasses as versioned JSON.
+
+Only the named classes are ever built, and each field's type is checked.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -67,5 +70,5 @@ def loads(text: str | bytes, root: type[Root], classes: Sequence[type]) -> Root:
             f"This is not a whole tenfill model ({cause}). Save it again from a fill."
         ) from error
     raise InputError(
-        f"This model has format version {stored['version']}, and this tenfill reads up to {VERSION}. Upgrade tenfill."
+        f"The model has format version {stored['version']}, which is newer than {VERSION}. Upgrade tenfill."
     )

@@ -80,8 +80,9 @@ class Split:
             apart *= stride
         self.dual += apart
 
-    def pull(self, level: float, factor: Array) -> Array:
+    def pull(self, level: float, ranks: Array) -> Array:
         """Move on to the next level, and return this term's share of the right-hand side for X."""
+        factor = ranks / self.rank if self.term.product else 1.0
         mu = factor * self.term.weight * self.term.penalty.mu(level, self.shrinker.size)
         self.dual *= self.mu / mu
         self.mu = mu
@@ -167,10 +168,7 @@ def solve(
         each(partial(Split.shrink, x=x, level=level, inertia=inertia, stride=stride, measure=measure), splits)
         level = schedule.level(step, to_tolerance)
         ranks = prod(split.rank for split in splits)
-        pulls = each(
-            lambda s, level=level, ranks=ranks: s.pull(level, ranks / s.rank if s.term.product else 1.0),
-            splits,
-        )
+        pulls = each(partial(Split.pull, level=level, ranks=ranks), splits)
         previous, x = x, update(x, total(pulls) if pulls else 0.0, inertia)
         del pulls
         tick()

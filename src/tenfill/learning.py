@@ -38,7 +38,7 @@ def on_the_host(problem: Problem) -> Problem:
 
 
 def standardised(laid_out: Problem, units: Units, model: Model, found: Survey | None = None) -> Problem:
-    """In single precision, unless a tolerance or a distant origin needs more; with the axes as they were found."""
+    """In single precision, unless a tolerance or a distant origin needs more."""
     exact = any(stage.tolerance is not None and stage.tolerance < 1e-3 for stage in model.stages())
     double = exact or abs(units.mean) > 10
     values = with_precision(laid_out.values, True) if double else laid_out.values

@@ -43,7 +43,7 @@ class Survey:
 
 
 def fibres(values: np.ndarray, axis: int, scaled: Sequence[int] = ()) -> np.ndarray:
-    """A sample of whole fibres, one to a row, at unit scale if any axes are `scaled`.
+    """A sample of whole fibres, one to a row, at about unit scale: slice by slice on `scaled` axes.
 
     It does not depend on the order of the axes."""
     sides = shrunk_to(values.shape, max(SAMPLE, 8 * values.shape[axis]), whole=(axis,))
@@ -54,6 +54,7 @@ def fibres(values: np.ndarray, axis: int, scaled: Sequence[int] = ()) -> np.ndar
         for length, side in zip(values.shape, sides, strict=True)
     ]
     sample = values[np.ix_(*picks)].astype(np.result_type(values, float))
+    sample /= np.abs(sample[sample == sample]).max(initial=1e-300)
     if scaled and (sample == sample).any():
         sample = Units.of(sample, scaled, True).standard(sample)
     return np.moveaxis(sample, axis, -1).reshape(-1, values.shape[axis])
@@ -65,7 +66,6 @@ def survey(values: np.ndarray, axes: Sequence[Axis], scaled: Sequence[int] = ())
         rows = fibres(values, axis, scaled)
         row, place = np.nonzero(rows == rows)
         seen = rows[row, place]
-        seen /= np.abs(seen).max(initial=1e-300)
         same = row[1:] == row[:-1]
         if not same.any() or not seen.var():
             steps.append(1e3 if values.shape[axis] == 1 else 1.0)
@@ -78,7 +78,8 @@ def survey(values: np.ndarray, axes: Sequence[Axis], scaled: Sequence[int] = ())
         counts = np.bincount(row)[row]
         means = (np.bincount(row, seen.real) + 1j * np.bincount(row, seen.imag))[row] / counts
         far = 2 * (energy(seen - means) / np.maximum(counts - 1, 1) * counts)[counts > 1].mean()
-        alike = near < 0.85 * far and values.shape[axis] > 3
+        # On a short axis, neighbours are often somewhat alike by chance.
+        alike = near < min(0.85, 1 - 1.2 / np.sqrt(values.shape[axis])) * far and values.shape[axis] > 3
         ordered.append(known.kind == "ordered" or (known.kind == "unknown" and bool(alike)))
         step = near / lags[nearest].mean() if ordered[-1] else far
         steps.append(max(float(step / (2 * seen.var())), 1e-6))
@@ -86,7 +87,7 @@ def survey(values: np.ndarray, axes: Sequence[Axis], scaled: Sequence[int] = ())
 
 
 def units_differ(values: np.ndarray, axis: int) -> bool:
-    """Whether the slices along an axis are so unlike in size or origin that they must be different quantities."""
+    """Whether the slices along an axis are too unlike in size or origin to be one quantity."""
     if not 2 <= values.shape[axis] <= min(512, values.size // 10):
         return False
     rows = fibres(values, axis)
@@ -148,6 +149,7 @@ def unrelated(values: np.ndarray, axis: int, detail_axis: int) -> bool:
         means = np.nansum(runs, axis=-1) / (runs == runs).sum(axis=-1)
     detail = means[..., 1] - means[..., 0]
     seen, detail = (detail == detail).astype(np.float32), np.nan_to_num(detail)
+    detail /= np.abs(detail).max() or 1
     power, pairs = energy(detail) @ seen.T, seen @ seen.T
     correlation = np.abs(detail @ detail.conj().T) / np.sqrt(np.maximum(power * power.T, 1e-30))
     np.fill_diagonal(correlation, 0)
@@ -155,7 +157,7 @@ def unrelated(values: np.ndarray, axis: int, detail_axis: int) -> bool:
 
 
 def chain(values: np.ndarray, found: Survey) -> tuple[int, int] | None:
-    """An outer and an inner axis where each run of the inner one carries on into the next, as hours do over days."""
+    """An outer and an inner axis such that the inner runs on across the outer, as hours do across days."""
     seams = {}
     for outer, inner in permutations(range(values.ndim), 2):
         if found.ordered[inner] and min(values.shape[outer], values.shape[inner]) > 2:

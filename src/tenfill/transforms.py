@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from tenfill.errors import InputError
 from tenfill.linalg import nearest_orthogonal, spectrum
 
 Matrix: TypeAlias = tuple[tuple[float, ...], ...]
-Transform: TypeAlias = Literal["identity", "dct", "dft", "learned", "principal"] | Matrix
+Transform: TypeAlias = str | Matrix  # one of NAMES, or an orthogonal matrix
 NAMES = ("identity", "dct", "dft", "learned", "principal")
 
 LONGEST_MATRIX = 512  # a longer axis takes the fast DCT, learned or not, so that cost stays near linear
@@ -62,7 +62,7 @@ def checked(transform: object) -> Transform:
     if isinstance(transform, str):
         if transform not in NAMES:
             raise InputError(f"Unknown transform {transform!r}. Give a matrix or one of {', '.join(NAMES)}.")
-        return transform  # type: ignore[return-value]
+        return transform
     matrix = np.asarray(transform)
     square = matrix.ndim == 2 and matrix.shape[0] == matrix.shape[1] and matrix.dtype.kind in "fiu"
     if not square or not np.allclose(matrix @ matrix.T, np.eye(len(matrix)), atol=1e-4):
@@ -86,7 +86,7 @@ class Basis:
             if not isinstance(transform, str):
                 if len(transform) != length:
                     raise InputError(
-                        f"A transform is {len(transform)} x {len(transform)} but its axis has length {length}."
+                        f"A transform is of size {len(transform)} but its axis has length {length}."
                         " Give a matrix of that size."
                     )
                 self.matrices[axis] = beside(transform, like, like.dtype)

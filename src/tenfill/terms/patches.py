@@ -125,7 +125,7 @@ class Groups(Shrinker):
         return xp.stack([0.15 * xp.log(contrast), *directions], axis=1)
 
     def grouped(self, patches: Array) -> Array:
-        """An order of the members that puts like ones together: each group is halved across its widest spread."""
+        """An order that puts like members together: each group is halved across its widest spread."""
         xp, count = namespace(patches), self.members.shape[0]
         order = beside(np.arange(count), patches)
         if self.splits:

@@ -18,7 +18,7 @@ Crop = tuple[slice, ...]
 
 
 def crops(problem: Problem, sides: Shape, count: int, rng: np.random.Generator) -> list[Crop]:
-    """Blocks of that size, spread over the places that have both data and gaps. Whole copies if it all fits."""
+    """Blocks of that size, spread over the places that have both data and gaps."""
     shape = problem.values.shape
     if tuple(sides) == shape:
         return [tuple(slice(None) for _ in shape)] * count
@@ -81,7 +81,9 @@ class Exam:
             block = Block(np.where(held, np.nan, part.values), part.axes, mean)
             return Sheet(crop, block, np.flatnonzero(held)[fresh], part.values[held][fresh], weights[fresh])
 
-        self.sheets = each(lambda pair: sheet_for(*pair), zip(blocks, rng.spawn(len(blocks)), strict=True))
+        self.sheets: list[Sheet] = each(
+            lambda pair: sheet_for(*pair), zip(blocks, rng.spawn(len(blocks)), strict=True)
+        )
         self.cells = sum(sheet.block.data.values.size for sheet in self.sheets)
         self.marked: dict[Model, np.ndarray] = {}
         self.truth = np.concatenate([sheet.truth for sheet in self.sheets])

@@ -1,4 +1,7 @@
-"""The kinds of model that `auto` proposes. Each maps settings in [0, 1] to a model; 0.5 is the usual choice."""
+"""The kinds of model that `auto` proposes.
+
+Each maps settings in [0, 1] to a model, and 0.5 is the usual choice.
+"""
 
 from dataclasses import dataclass, replace
 from math import prod

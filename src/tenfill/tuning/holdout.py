@@ -10,6 +10,10 @@ Hide = Callable[[np.ndarray, np.ndarray, np.random.Generator, tuple[int, ...]], 
 SHARE = 0.12  # of the observed cells: more would make the task harder than the real one
 
 
+def tally(flags: np.ndarray) -> int:
+    return int(np.count_nonzero(flags))
+
+
 def hold_out(
     observed: np.ndarray,
     wanted: np.ndarray,
@@ -22,16 +26,16 @@ def hold_out(
     It is not moved along the `fixed` axes, so that each variable is marked on gaps like its own.
     """
     held, rest = np.zeros_like(observed), wanted.copy()
-    count = np.count_nonzero(observed)
+    count = tally(observed)
     if count < 2:
         return held
     # Whole slices first, then whole fibres and so on, each in proportion to its part of the real gaps.
     axes = [axis for axis, length in enumerate(observed.shape) if length > 1]
-    total = max(np.count_nonzero(wanted), 1)
+    total = max(tally(wanted), 1)
     for size in sorted({len(axes) - 1, 2, 1} & set(range(1, len(axes))), reverse=True):
         for over in combinations(axes, size):
-            empty = ~observed.any(axis=over, keepdims=True)
-            part = np.count_nonzero(rest & empty) / total
+            empty = np.asarray(~observed.any(axis=over, keepdims=True))
+            part = tally(rest & empty) / total
             # Sparse sampling empties short fibres by chance, and scattered cells stand for those.
             chance = (1 - count / observed.size) ** (observed.size / empty.size)
             if part > 0.02 and empty.mean() > 3 * chance:
@@ -40,9 +44,9 @@ def hold_out(
                     spare.flat[[0, -1]] &= empty.flat[[0, -1]].any()
                 held |= observed & moved(empty, spare, share * part, rng, fixed)
                 rest &= ~empty
-    if (part := np.count_nonzero(rest) / total) > 0.02:
+    if (part := tally(rest) / total) > 0.02:
         held |= moved(rest, observed, share * part, rng, fixed)
-    if not 0 < np.count_nonzero(held) <= count / 2:
+    if not 0 < tally(held) <= count / 2:
         held[:] = False
         held.flat[rng.choice(np.flatnonzero(observed), max(1, round(share * count)), replace=False)] = True
     return held
@@ -58,7 +62,7 @@ def moved(
 ) -> np.ndarray:
     """About that share of the observed cells, lying under shifted copies of the gaps."""
     sides = [gap_length(gaps, observed, axis) for axis in range(gaps.ndim)]
-    target, held = share * np.count_nonzero(observed), np.zeros_like(observed)
+    target, held = share * tally(observed), np.zeros_like(observed)
     while (
         np.prod(sides) * gaps.mean() > max(target / 3, 1) and max(sides) > 1
     ):  # or one box would be too much
@@ -74,11 +78,11 @@ def moved(
         draws = rng.random([box[-1] + 1 for box in boxes], dtype=np.float32)
         for axis, box in enumerate(boxes):
             draws = draws.take(box, axis) if sides[axis] > 1 else draws
-        wanted, offered = round(target) - np.count_nonzero(held), draws[under]
+        wanted, offered = round(target) - tally(held), draws[under]
         if max(wanted, 1) <= len(offered):
             return held | (under & (draws <= np.partition(offered, max(wanted, 1) - 1)[max(wanted, 1) - 1]))
         held |= under
-        if np.count_nonzero(held) >= max(target / 2, 1):
+        if tally(held) >= max(target / 2, 1):
             break
     return held
 
@@ -86,11 +90,9 @@ def moved(
 def gap_length(gaps: np.ndarray, observed: np.ndarray, axis: int) -> int:
     """A length that holds the longer gaps along the axis: 1 for scattered gaps, the whole axis for fibres."""
     gaps, known = np.moveaxis(gaps, axis, 0), np.moveaxis(gaps | observed, axis, 0)
-    rate, lag = np.count_nonzero(gaps) / max(np.count_nonzero(known), 1), 1
+    rate, lag = tally(gaps) / max(tally(known), 1), 1
     while lag < len(gaps):
-        again = np.count_nonzero(gaps[lag:] & gaps[:-lag]) / max(
-            np.count_nonzero(known[lag:] & gaps[:-lag]), 1
-        )
+        again = tally(gaps[lag:] & gaps[:-lag]) / max(tally(known[lag:] & gaps[:-lag]), 1)
         if again - rate < 0.15 * (1 - rate):
             break
         lag *= 2
@@ -98,8 +100,8 @@ def gap_length(gaps: np.ndarray, observed: np.ndarray, axis: int) -> int:
 
 
 def likeness(observed: np.ndarray, held: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Weights, of mean 1, under which the held cells lie as far from data as the real gaps do, axis by axis."""
-    weights = np.ones(np.count_nonzero(held))
+    """Weights under which the held cells lie as far from data as the real gaps do, axis by axis."""
+    weights = np.ones(tally(held))
     margins = []
     for axis, length in enumerate(observed.shape):
         if length > 1 and wanted.any():
@@ -112,7 +114,7 @@ def likeness(observed: np.ndarray, held: np.ndarray, wanted: np.ndarray) -> np.n
 
 
 def remoteness(observed: np.ndarray, axis: int) -> np.ndarray:
-    """0 to 3 where the nearest observed cell on the axis is within 1, 3, 9 or more steps; 4 if there is none."""
+    """0 to 3 where the nearest observed cell on the axis is within 1, 3, 9 or more steps; 4 if none."""
     near = np.moveaxis(observed, axis, 0).copy()
     classes = np.broadcast_to(~near.any(axis=0), near.shape).astype(np.uint8)
     for reach in (1, 2, 6):

@@ -95,7 +95,7 @@ def search_weights(
         return marked(weights)
 
     candidates = simplex(len(model.terms), search.candidates, rng)
-    best, _ = minimise(loss, candidates, candidates[:1], trials, rng, search.policy)
+    best, _ = minimise(loss, candidates, [candidates[0]], trials, rng, search.policy)
     return replace(weighted(best), trials=tuple(record)), exam
 
 

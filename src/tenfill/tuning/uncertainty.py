@@ -105,12 +105,13 @@ def curve(scores: np.ndarray, squares: np.ndarray, weights: np.ndarray) -> tuple
         told = weights[band] @ np.exp(scores[band] - middle)
         knots.append((middle, np.log(weights[band] @ squares[band] / told + 1e-30)))
     # Beyond the bands the score counts as it is.
-    knots = [np.subtract(knots[0], 10), *knots, np.add(knots[-1], max(scores.max() - knots[-1][0], 0) + 0.5)]
-    return tuple((float(score), float(logarithm)) for score, logarithm in knots)
+    above = max(scores.max() - knots[-1][0], 0) + 0.5
+    ends = [np.subtract(knots[0], 10), *np.array(knots), np.add(knots[-1], above)]
+    return tuple((float(score), float(logarithm)) for score, logarithm in ends)
 
 
 def log_variance(design: np.ndarray, squares: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The coefficients of a gamma regression, by Newton's method. The first two are kept from being negative."""
+    """The coefficients of a gamma regression, by Newton's method. The first two may not be negative."""
     ridge = np.append(np.full(design.shape[1] - 1, 0.01 + 30 / len(design)), 1e-9)
     coefficients = np.zeros(design.shape[1])
     for _ in range(12):

@@ -219,3 +219,16 @@ def test_only_gaps_change_and_each_is_filled_or_reported(seed, share, indexed):
     pd.testing.assert_frame_equal(result.filled.mask(frame.isna()), frame, check_exact=True)
     assert result.filled.pm.isna().equals(result.left.pm)
     assert fill(frame).filled.equals(result.filled)
+
+
+def test_columns_that_are_not_filled_are_still_learned_from():
+    rng = np.random.default_rng(0)
+    signal = rng.standard_normal(400)
+    truth = pd.DataFrame(
+        {name: size * signal + size for name, size in zip("abcd", (1, 20, 3, 400), strict=True)}
+    )
+    given = truth.mask(rng.random(truth.shape) < 0.1)
+    filled = tenfill.fill(given, variables="a", effort="quick").filled
+    # The column is white noise, so alone it could be filled no better than its spread of 1.
+    assert (filled.a - truth.a)[given.a.isna()].std() < 0.3
+    pd.testing.assert_frame_equal(filled.drop(columns="a"), given.drop(columns="a"))

@@ -44,8 +44,10 @@ class Table:
         if isinstance(data, pd.Series):
             variables = list(frame)
         self._keys = self._find_keys(keys, variables or ())
+        self._fixed = {*self._hints.get("computed", ()), *(name for k in self._keys for name in k.columns)}
         self._names = self._choose(variables)
-        self._grid = span(self._keys, len(frame), len(self._names))
+        self._context = [name for name in self._measurements() if name not in variables] if variables else []
+        self._grid = span(self._keys, len(frame), len(self._names) + len(self._context))
 
         absent = absent_cells(self._grid, self._keys)
         self.facts: dict[str, Any] = {"keys": [key.name for key in self._keys], "absent_rows": len(absent)}
@@ -128,32 +130,34 @@ class Table:
         return keys
 
     def _choose(self, variables: Sequence[Hashable] | None) -> list[Hashable]:
-        fixed = {*self._hints.get("computed", ()), *(name for key in self._keys for name in key.columns)}
         if variables:
             _check_names(variables, self._frame.columns)
             for name in variables:
-                if name in fixed or _numbers(self._frame[name]) is None:
+                if name in self._fixed or _numbers(self._frame[name]) is None:
                     raise InputError(
                         f"{name!r} holds keys, text, flags or formulas. Fill a column of numbers."
                     )
             return [name for name in self._frame if name in variables]
-        names = []
-        for name, column in self._frame.items():
-            numbers = None if name in fixed or places_rows(name) else _numbers(column)
-            if numbers is not None and not is_label(name, numbers[column.notna().to_numpy()]):
-                names.append(name)
-        if not names:
+        if not (names := self._measurements()):
             raise InputError(
                 f"No column holds measurements among: {_listed(self._frame.columns)}. "
                 "If one does, make it numeric and name it with variables= (--var)."
             )
         return names
 
+    def _measurements(self) -> list[Hashable]:
+        names = []
+        for name, column in self._frame.items():
+            numbers = None if name in self._fixed or places_rows(name) else _numbers(column)
+            if numbers is not None and not is_label(name, numbers[column.notna().to_numpy()]):
+                names.append(name)
+        return names
+
     def _cube(self) -> Cube:
-        variables = tuple(map(self._variable, self._names))
+        variables, context = (tuple(map(self._variable, names)) for names in (self._names, self._context))
         absent = ~self._grid.present
         if not self._keys:
-            return Cube(variables, (Axis(),), ("row",))
+            return Cube(variables, (Axis(),), ("row",), context=context)
         first = self._keys[0]
         times = folding = None
         if first.is_time and first.labels.dtype.kind in "mM":
@@ -168,6 +172,8 @@ class Table:
             times=times,
             folding=folding,
             absent=absent if absent.any() else None,
+            context=context,
+            coordinates={key.name: key.labels.to_numpy() for key in self._keys},
         )
 
     def _variable(self, name: Hashable) -> Variable:
@@ -222,7 +228,7 @@ class Table:
         if marks.shape in ((rows,), (rows, 1), ()):
             return np.broadcast_to(marks.ravel(), rows)
         for names in (list(self._frame), self._names):
-            if marks.shape in ((rows, len(names)), (1, len(names)), (len(names),)):
+            if name in names and marks.shape in ((rows, len(names)), (1, len(names)), (len(names),)):
                 return np.broadcast_to(marks[..., names.index(name)], rows)
         raise InputError(
             f"Marks of shape {marks.shape} do not fit a table of shape {self._frame.shape}. "

@@ -110,7 +110,7 @@ def compare_methods(
         observed = ~np.isnan(values)
         # Real gaps are imitated only in the variables that have them.
         chosen = [index for index, e in enumerate(job.entries) if keep is not None or count(e.cells.wanted)]
-        part: Any = (..., chosen) if job.layout.stacked else ...
+        part: Any = (..., chosen) if job.stacking.stacked else ...
         hidden, among = np.zeros_like(observed), observed[part]
         if keep is None:
             hidden[part] = hold_out(among, wanted[part], rng)

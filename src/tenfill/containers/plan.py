@@ -1,7 +1,7 @@
 """From the user's data and options to the problems that the core solves.
 
 Some facts need the whole of a variable: its limits, its sentinels, its series that were never observed.
-They are gathered here. What applies them (`find_gaps`, `as_floats`, `Layout`, `write`) works on any block.
+They are gathered here. What applies them (`find_gaps`, `as_floats`, `Stacking`, `write`) works on any block.
 """
 
 import math
@@ -18,11 +18,11 @@ from tenfill.arrays import Array, is_complex, namespace
 from tenfill.containers.axes import declare
 from tenfill.containers.base import Change, Container, Cube, Variable
 from tenfill.containers.gaps import as_floats, count, find_gaps, in_long_outages, with_markers
-from tenfill.containers.layout import Layout, lay_out
 from tenfill.containers.limits import Limits, find_limits, write
 from tenfill.containers.opening import open_container
 from tenfill.containers.options import Missing, Options, Range, read_bounds, read_max_gap, read_missing
 from tenfill.containers.sentinels import extremes, refuse_infinities, refuse_sentinels
+from tenfill.containers.stacking import Stacking, stacking_for
 from tenfill.errors import InputError
 from tenfill.problem import Problem
 
@@ -61,11 +61,11 @@ class Job:
 
     entries: tuple[Entry, ...]
     context: tuple[Array, ...]  # the floats of variables that are only learned from
-    layout: Layout
+    stacking: Stacking
 
     @property
     def name(self) -> str:
-        return ", ".join(self.layout.names)
+        return ", ".join(self.stacking.names)
 
     @property
     def size(self) -> int:
@@ -76,18 +76,18 @@ class Job:
         return any(count(entry.cells.wanted) for entry in self.entries)
 
     def problem(self) -> Problem:
-        values = self.layout.join([*(entry.floats for entry in self.entries), *self.context], math.nan)
+        values = self.stacking.join([*(entry.floats for entry in self.entries), *self.context], math.nan)
         if isinstance(values, np.ndarray):
             values = values.view()
             values.flags.writeable = False  # it may be the user's own array
         wanted = [entry.cells.wanted for entry in self.entries]
         wanted += [np.zeros(floats.shape, bool) for floats in self.context]
-        return Problem(values, self.layout.join(wanted, False), self.layout.axes)
+        return Problem(values, self.stacking.join(wanted, False), self.stacking.axes)
 
     def split(self, array: Array) -> dict[Hashable, Array]:
         """An array that is laid out like the problem, by variable."""
         names = (entry.variable.name for entry in self.entries)
-        return dict(zip(names, self.layout.split(array), strict=False))
+        return dict(zip(names, self.stacking.split(array), strict=False))
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def make_plan(data: Any, options: Options) -> Plan:
     for cube in cubes:
         if known := tuple(entries[v.name] for v in cube.variables if count(entries[v.name].cells.observed)):
             others = tuple(context(cube))
-            jobs.append(Job(known, others, lay_out(cube, len(known) + len(others))))
+            jobs.append(Job(known, others, stacking_for(cube, len(known) + len(others))))
     return Plan(container, entries, tuple(jobs))
 
 
@@ -136,7 +136,7 @@ def _check(cube: Cube, longest: int | np.timedelta64 | None) -> None:
         raise InputError(
             f"Data of shape {cube.shape} has nothing to fill. Pass an array with cells and axes."
         )
-    lay_out(cube, len(cube.variables))  # refuses too many axes before any cell is read
+    stacking_for(cube, len(cube.variables))  # refuses too many axes before any cell is read
     undated = cube.times is None or len(cube.times) < 2
     if isinstance(longest, np.timedelta64) and undated and not cube.static:
         raise InputError("The data has no timestamps to measure a gap by. Give max_gap (--max-gap) in steps.")

@@ -13,7 +13,7 @@ from tenfill.problem import MAX_AXES, Axis
 
 
 @dataclass(frozen=True)
-class Layout:
+class Stacking:
     axes: tuple[Axis, ...]
     names: tuple[str, ...]
     stacked: bool
@@ -37,7 +37,7 @@ class Layout:
         return list(namespace(array).unstack(array, axis=-1)) if self.stacked else [array]
 
 
-def lay_out(cube: Cube, variables: int) -> Layout:
+def stacking_for(cube: Cube, variables: int) -> Stacking:
     axes, names, folding, time = list(cube.axes), list(cube.names), cube.folding, cube.time or 0
     if variables > 1:
         axes.append(Axis("variables"))
@@ -51,4 +51,4 @@ def lay_out(cube: Cube, variables: int) -> Layout:
         axes[time : time + 1], names[time : time + 1] = folding.axes, folding.names
     else:
         folding = None
-    return Layout(tuple(axes), tuple(names), variables > 1, time, folding)
+    return Stacking(tuple(axes), tuple(names), variables > 1, time, folding)

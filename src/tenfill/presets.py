@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from itertools import combinations
+from math import prod
 
 from tenfill.errors import InputError
 from tenfill.model import Model
@@ -46,7 +47,12 @@ def htnn_dct(survey: Survey) -> Model:
 
 def wstnn(survey: Survey) -> Model:
     """Zheng et al. (2020): every pair of axes, the others merged and Fourier-transformed."""
-    return from_smooth(survey, (Term(Slices(pair, "dft", merged=True)) for pair in axis_pairs(survey)))
+    terms = []
+    for i, j in axis_pairs(survey):
+        # Their tensor nuclear norm is a mean over the slices of a plain DFT, and ours is unitary.
+        slices = prod(survey.shape) / (survey.shape[i] * survey.shape[j])
+        terms.append(Term(Slices((i, j), "dft", merged=True), weight=slices**-0.5))
+    return from_smooth(survey, terms)
 
 
 def kbr(survey: Survey) -> Model:

@@ -3,30 +3,35 @@
 import argparse
 import runpy
 import time
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 from measuring import psnr
+from scipy import fft
 from tensorly.decomposition import robust_pca
 
 from tenfill import fill, separate
 
 
 def exact(cases: dict, options: argparse.Namespace) -> None:
-    """Tubal rank 5 under the DFT, and a tenth of the cells moved by the data's spread, either way."""
+    """Tubal rank 5, and a tenth of the cells moved by 1 either way."""
     rng, n = np.random.default_rng(0), options.side or 100
-    left, right = np.fft.rfft(rng.standard_normal((2, n, n, 5)), axis=1)
-    truth = np.fft.irfft(left @ right.mT, n, axis=0).transpose(1, 2, 0)
-    wrong = rng.random(truth.shape) < 0.1
-    start = time.perf_counter()
-    parts = separate(truth + wrong * rng.choice([-1, 1], truth.shape) * truth.std())
-    seconds, error = time.perf_counter() - start, np.linalg.norm(parts.low_rank - truth)
-    print(
-        f"tubal rank 5, {truth.shape}: relative error {error / np.linalg.norm(truth):.1e},"
-        f" {np.sum(parts.flagged != wrong)} cells wrongly flagged or passed, {seconds:.1f} s",
-        flush=True,
-    )
+    transforms = {"DFT": (fft.rfft, partial(fft.irfft, n=n)), "DCT": (fft.dct, fft.idct)}
+    for (name, (forward, backward)), axis in product(transforms.items(), range(3)):
+        left, right = forward(rng.standard_normal((2, n, n, 5)) / np.sqrt(n), axis=1)
+        truth = np.moveaxis(backward(left @ right.mT, axis=0), 0, axis)
+        wrong = rng.random(truth.shape) < 0.1
+        start = time.perf_counter()
+        parts = separate(truth + wrong * rng.choice([-1, 1], truth.shape))
+        seconds, error = time.perf_counter() - start, np.linalg.norm(parts.low_rank - truth)
+        print(
+            f"tubal rank 5, {name} along axis {axis}: relative error {error / np.linalg.norm(truth):.1e},"
+            f" {np.sum(parts.flagged != wrong)} cells wrongly flagged or passed, {seconds:.1f} s",
+            flush=True,
+        )
 
 
 def photos(cases: dict, options: argparse.Namespace) -> None:

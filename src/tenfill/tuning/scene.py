@@ -1,0 +1,49 @@
+"""Whether an array is a still scene that things pass in front of, as a fixed camera's video is."""
+
+import warnings
+
+import numpy as np
+
+from tenfill.arrays import along
+from tenfill.survey import Survey
+
+
+def median(values: np.ndarray, over: int | tuple[int, ...]) -> np.ndarray:
+    """Of the observed cells, with the axes kept; of each part, if they are complex."""
+    if np.iscomplexobj(values):
+        return median(values.real, over) + 1j * median(values.imag, over)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of slices with no cells
+        return np.nanmedian(values, over, keepdims=True)
+
+
+def typical(errors: np.ndarray) -> float:
+    """Their standard deviation were they Gaussian, taken from their median."""
+    return 1.48 * float(np.median(np.abs(errors)))
+
+
+def still_axis(values: np.ndarray, found: Survey, least_noise: float) -> int | None:
+    """The axis along which the scene stays still, if there are things to take off it.
+
+    Held-out cells cannot tell: a thing's own cells predict one another, so a model gains by keeping it.
+    `values` are at unit scale, and `least_noise` is the typical error of the best model that is known.
+    """
+    smooth = [axis for axis in found.smooth if values.shape[axis] >= 8]
+    if len(smooth) < 2:
+        return None
+    steps = {axis: np.diff(values, axis=axis).ravel()[::7] for axis in smooth}
+    axis, *others = sorted(smooth, key=lambda axis: median(np.abs(steps[axis]), 0).item())
+    scene = median(values, axis)
+    rest = values - scene
+    rest -= median(rest, tuple(a for a in range(values.ndim) if a != axis))  # the light may change
+    scene, seen = scene[scene == scene], rest == rest
+    noise, contrast = typical(rest[seen]), typical(scene - median(scene, 0))
+    rest = np.where(seen, rest, 0)
+    rest /= np.maximum(np.abs(rest) / 5, 1)
+    # A thing covers neighbouring cells at one moment and not at another. Scattered outliers do not.
+    here, beside = rest[along(others[0], slice(1, None))], rest[along(others[0], slice(0, -1))]
+    shared = (here.conj() * (beside - np.roll(beside, values.shape[axis] // 2, axis))).real
+    power = (shared.mean() - 4 * shared.std() / np.sqrt(shared.size)) / seen.mean() ** 2
+    size = np.sqrt(max(power, 0.0))
+    # The scene must predict the other cells nearly as well as any model; the more so for small things.
+    close = noise < max((3.5 if size > 0.3 * contrast else 1.5) * least_noise, 0.05 * contrast)
+    return axis if close and noise < contrast / 5 and max(4 * noise, 0.03) < size < 2 * contrast else None

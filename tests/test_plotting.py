@@ -3,6 +3,8 @@ from io import BytesIO
 import numpy as np
 import pytest
 import xarray as xr
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_hex
 
 import tenfill
 
@@ -25,6 +27,26 @@ def test_the_picture_shows_a_slice_given_and_filled_its_error_and_the_weights():
         np.testing.assert_array_equal(drawn[title].images[0].get_array().filled(np.nan), cube[1])
     assert drawn["Learned weights"].patches[-1].get_width() == max(result.model.weights.values())
     figure.savefig(BytesIO())  # would fail on the name, if it were read as mathematics
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+@pytest.mark.parametrize("growth", [1, 1.3], ids=["even", "uneven"])
+def test_each_cell_of_a_map_is_drawn_at_its_coordinates_with_north_up(growth, direction):
+    lat, lon = (40 + np.cumsum(growth ** np.arange(9)))[::direction], np.arange(10.0, 30, 2)
+    data = xr.DataArray(np.zeros((9, 10)), {"lat": lat, "lon": lon})
+    data[1, 2], data[6, 7] = 1, np.nan
+    figure = tenfill.fill(data, method="smooth").plot()
+    canvas, panel = FigureCanvasAgg(figure), panels(figure)["Given"]
+    canvas.draw()
+    pixels = np.asarray(canvas.buffer_rgba())[::-1]
+
+    def colour(row, column):
+        x, y = panel.transData.transform((lon[column], lat[row])).astype(int)
+        return to_hex(pixels[y, x] / 255)
+
+    yellow, grey, purple = "#fde724", "#d8d8d8", "#440154"
+    assert [colour(1, 2), colour(6, 7), colour(2, 2)] == [yellow, grey, purple]
+    assert panel.get_ylim()[0] < lat.min() < lat.max() < panel.get_ylim()[1]
 
 
 def test_a_colour_image_is_drawn_in_colour():

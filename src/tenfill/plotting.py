@@ -18,6 +18,8 @@ _NARROWEST_IMAGE = 8
 _LONGEST_SERIES = 600
 _MOST_WEIGHTS = 12
 _GAP_COLOUR = "0.85"
+# Names and units are the user's text, and must not be read as mathematics.
+_STYLE: Any = {"text.parse_math": False, "text.usetex": False, "date.converter": "concise"}
 
 
 @dataclass(frozen=True)
@@ -30,36 +32,52 @@ class _Slice:
         return np.abs(part) if is_complex(part) else part
 
 
+@dataclass(frozen=True)
+class _Shown:
+    """A slice in the user's units, with NaN where there is nothing to draw."""
+
+    given: np.ndarray
+    filled: np.ndarray
+    error: np.ndarray | None
+    units: str
+
+
 def plot_fill(
     entry: Entry, filled: Array, std: Array | None, weights: Mapping[str, float], at: Mapping[int | str, int]
 ) -> Figure:
-    cube, variable, cells = entry.cube, entry.variable, entry.cells
     view = _choose_slice(entry, at)
+    shown = _cut(entry, view, filled, std)
+    heights = [3.8, 0.6 + 0.2 * min(len(weights), _MOST_WEIGHTS)] if weights else [3.8]
+    with mpl.rc_context(_STYLE):
+        figure = Figure((12, sum(heights)), layout="constrained")
+        top, *bottom = figure.subfigures(len(heights), squeeze=False, height_ratios=heights).flat
+        if len(view.free) == 1:
+            _draw_series(top.subplots(), entry, view, shown)
+        else:
+            _draw_images(top.subplots(1, 2 + (std is not None), sharex=True, sharey=True), entry, view, shown)
+        if weights:
+            _draw_weights(bottom[0].subplots(), weights)
+        figure.suptitle(_title(entry, view))
+    return figure
+
+
+def _cut(entry: Entry, view: _Slice, filled: Array, std: Array | None) -> _Shown:
+    variable = entry.variable
     values = view.of(filled).astype(float)
     values = variable.storage.unpack(values) if variable.storage.packed else values
-    observed, wanted = view.of(cells.observed), view.of(cells.wanted)
-    given, values = np.where(observed, values, np.nan), np.where(observed | wanted, values, np.nan)
-    error = None if std is None else np.where(observed | wanted, view.of(std), np.nan)
-    units = f"magnitude {variable.units}" if is_complex(entry.floats) else variable.units
+    observed = view.of(entry.cells.observed)
+    known = observed | view.of(entry.cells.wanted)
+    return _Shown(
+        given=np.where(observed, values, np.nan),
+        filled=np.where(known, values, np.nan),
+        error=None if std is None else np.where(known, view.of(std), np.nan),
+        units=f"magnitude {variable.units}" if is_complex(entry.floats) else variable.units,
+    )
 
-    with mpl.rc_context({"text.parse_math": False, "text.usetex": False}):  # names are the user's text
-        figure = Figure(layout="constrained")
-        pictures = 1 if len(view.free) == 1 else 2 + (error is not None)
-        bars = 0.6 + 0.2 * min(len(weights), _MOST_WEIGHTS) if weights else 0
-        figure.set_size_inches(12, 3.8 + bars)
-        rows = figure.subfigures(
-            1 + bool(weights), squeeze=False, height_ratios=[3.8, bars][: 1 + bool(weights)]
-        )
-        panels = rows[0, 0].subplots(1, pictures, squeeze=False, sharex=True, sharey=True)[0]
-        if len(view.free) == 1:
-            _draw_series(panels[0], entry, view, given, values, error, units)
-        else:
-            _draw_images(panels, entry, view, [given, values, error], units)
-        if weights:
-            _draw_weights(rows[1, 0].subplots(), weights)
-        place = [_place(cube, axis, at) for axis, at in enumerate(view.index) if isinstance(at, int)]
-        figure.suptitle(", ".join([str(variable.name)] * (variable.name is not None) + place))
-    return figure
+
+def _title(entry: Entry, view: _Slice) -> str:
+    places = [_place(entry.cube, axis, at) for axis, at in enumerate(view.index) if isinstance(at, int)]
+    return ", ".join(places if entry.variable.name is None else [str(entry.variable.name), *places])
 
 
 def _is_dated(cube: Cube, axis: int) -> bool:
@@ -75,15 +93,22 @@ def _place(cube: Cube, axis: int, index: int) -> str:
     return f"{name} = {np.datetime_as_string(label, 'auto') if isinstance(label, np.datetime64) else label!s}"
 
 
-def _choose_slice(entry: Entry, at: Mapping[int | str, int]) -> _Slice:
-    cube, shape = entry.cube, entry.cube.shape
-    index: list[int | slice] = [slice(None)] * len(shape)
+def by_axis(cube: Cube, at: Mapping[int | str, int]) -> dict[int, int]:
+    shape, positions = cube.shape, {}
     for key, position in at.items():
         axis = cube.names.index(key) if key in cube.names else key
         if not (isinstance(axis, int) and -len(shape) <= axis < len(shape) and 0 <= position < shape[axis]):
             sizes = ", ".join(f"{name}: {length}" for name, length in zip(cube.names, shape, strict=True))
             raise InputError(f"There is no slice at {key!r} = {position}. The axes and lengths are {sizes}.")
-        index[axis] = int(position)
+        positions[axis % len(shape)] = int(position)
+    return positions
+
+
+def _choose_slice(entry: Entry, at: Mapping[int | str, int]) -> _Slice:
+    cube, shape = entry.cube, entry.cube.shape
+    index: list[int | slice] = [slice(None)] * len(shape)
+    for axis, position in by_axis(cube, at).items():
+        index[axis] = position
     others = [axis for axis, part in enumerate(index) if isinstance(part, slice)]
     if not others:
         raise InputError("That is one cell, which cannot be drawn. Leave an axis free.")
@@ -126,68 +151,63 @@ def _busiest_stretch(wanted: np.ndarray) -> slice:
     return slice(start, start + _LONGEST_SERIES)
 
 
-def _draw_series(
-    panel: Axes,
-    entry: Entry,
-    view: _Slice,
-    given: np.ndarray,
-    filled: np.ndarray,
-    error: np.ndarray | None,
-    units: str,
-) -> None:
+def _draw_series(panel: Axes, entry: Entry, view: _Slice, shown: _Shown) -> None:
     cube, (axis,) = entry.cube, view.free
     steps: Any = cube.times if _is_dated(cube, axis) else _places(cube, axis)
     steps = steps[view.index[axis]]
-    if error is not None:
-        band = np.clip([filled - 2 * error, filled + 2 * error], entry.limits.low, entry.limits.high)
-        panel.fill_between(steps, *band, color="C1", alpha=0.25, linewidth=0, label="2 std")
-    panel.plot(steps, filled, color="C1", linewidth=1, label="filled")
-    panel.plot(steps, given, ".-", color="C0", linewidth=1.2, markersize=2, label="given")
-    panel.set(xlabel=cube.names[axis], ylabel=units)
+    if shown.error is not None:
+        band = [shown.filled - 2 * shown.error, shown.filled + 2 * shown.error]
+        lower, upper = np.clip(band, entry.limits.low, entry.limits.high)
+        panel.fill_between(steps, lower, upper, color="C1", alpha=0.25, linewidth=0, label="2 std")
+    panel.plot(steps, shown.filled, color="C1", linewidth=1, label="filled")
+    panel.plot(steps, shown.given, ".-", color="C0", linewidth=1.2, markersize=2, label="given")
+    panel.set(xlabel=cube.names[axis], ylabel=shown.units)
     panel.legend()
 
 
-def _draw_images(
-    panels: Sequence[Axes], entry: Entry, view: _Slice, images: Sequence[np.ndarray | None], units: str
-) -> None:
+def _draw_images(panels: Sequence[Axes], entry: Entry, view: _Slice, shown: _Shown) -> None:
     cube, (down, across, *colours) = entry.cube, view.free
-    rows, columns = _places(cube, down), _places(cube, across)
-    finite = np.asarray(images[1])[np.isfinite(np.asarray(images[1]))]
+    rows, columns = _edges(_places(cube, down)), _edges(_places(cube, across))
+    finite = shown.filled[np.isfinite(shown.filled)]
     low, high = np.percentile(finite, [0.5, 99.5]) if finite.size else (0, 1)
-    style: dict[str, Any] = {
-        "extent": (*_edges(columns), *_edges(rows)[::-1]),
-        "aspect": "equal" if 1 / 4 < np.ptp(rows) / np.ptp(columns) < 4 else "auto",
-    }
-    for panel, title, image in zip(panels, ("Given", "Filled", "Expected error"), images, strict=False):
-        assert image is not None
-        is_error = image is images[2]
-        if colours and not is_error:
-            white = 1 if high <= 1 else 255 if 16 < high <= 255 else high
-            panel.imshow(np.nan_to_num(image / white).clip(0, 1), **style)
-        else:
-            image = np.sqrt(np.mean(image**2, axis=-1)) if colours else image
-            palette = mpl.colormaps["magma" if is_error else "viridis"].with_extremes(bad=_GAP_COLOUR)
-            limits = {"vmin": 0} if is_error else {"vmin": low, "vmax": high}
-            drawn = panel.imshow(image, cmap=palette, **limits, **style)
-            if title != "Given":
-                panel.figure.colorbar(drawn, cax=panel.inset_axes((1.03, 0, 0.04, 1)), label=units)
+
+    def draw(panel: Axes, title: str, image: np.ndarray, palette: str, bar: bool, **limits: Any) -> None:
+        colour_map = mpl.colormaps[palette].with_extremes(bad=_GAP_COLOUR)
+        drawn = panel.pcolorfast(columns, rows, image, cmap=colour_map, **limits)
+        if bar:
+            panel.figure.colorbar(drawn, cax=panel.inset_axes((1.03, 0, 0.04, 1)), label=shown.units)
         panel.set(title=title, xlabel=cube.names[across])
-    panels[0].set_ylabel(cube.names[down])
-    if cube.names[down] in cube.coordinates and cube.names[down].lower() in ("y", "lat", "latitude"):
-        panels[0].set_ylim(*sorted(_edges(rows)))  # north is up
+        panel.set_aspect("equal" if 1 / 4 < np.ptp(rows) / np.ptp(columns) < 4 else "auto")
+
+    given, filled, error = shown.given, shown.filled, shown.error
+    if colours:
+        white = 1 if high <= 1 else 255 if 16 < high <= 255 else high
+        given, filled = (np.nan_to_num(image / white).clip(0, 1) for image in (given, filled))
+    draw(panels[0], "Given", given, "viridis", bar=False, vmin=low, vmax=high)
+    draw(panels[1], "Filled", filled, "viridis", bar=not colours, vmin=low, vmax=high)
+    if error is not None:
+        error = np.sqrt(np.mean(error**2, axis=-1)) if colours else error
+        draw(panels[2], "Expected error", error, "magma", bar=True, vmin=0)
+
+    name = cube.names[down]
+    north_is_up = name in cube.coordinates and name.lower() in ("y", "lat", "latitude")
+    bottom_to_top = (rows.min(), rows.max()) if north_is_up else (rows[-1], rows[0])
+    panels[0].set(ylabel=name, xlim=(columns[0], columns[-1]), ylim=bottom_to_top)
 
 
 def _places(cube: Cube, axis: int) -> np.ndarray:
-    """The axis's coordinates if they are even numbers, or else its indices."""
-    places, even = cube.coordinates.get(cube.names[axis]), cube.axes[axis].positions is None
-    if places is not None and places.dtype.kind in "iuf" and even and cube.axes[axis].kind == "ordered":
-        return places.astype(float)
+    """The axis's coordinates if they are numbers that only rise or only fall, or else its indices."""
+    places = cube.coordinates.get(cube.names[axis])
+    if places is not None and places.dtype.kind in "iuf" and cube.axes[axis].kind == "ordered":
+        steps = np.diff(places.astype(float))
+        if (steps > 0).all() or (steps < 0).all():
+            return places.astype(float)
     return np.arange(cube.shape[axis])
 
 
-def _edges(places: np.ndarray) -> tuple[float, float]:
-    half = (places[-1] - places[0]) / (len(places) - 1) / 2
-    return places[0] - half, places[-1] + half
+def _edges(places: np.ndarray) -> np.ndarray:
+    extended = np.pad(places, 1, "reflect", reflect_type="odd")
+    return (extended[:-1] + extended[1:]) / 2
 
 
 def _draw_weights(panel: Axes, weights: Mapping[str, float]) -> None:

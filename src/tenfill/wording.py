@@ -15,7 +15,7 @@ _WHY_LEFT = {
 
 def describe_fill(summary: Summary) -> str:
     filled, variables = summary["filled"], summary["variables"]
-    lines = ["There were no gaps to fill."]
+    lines = ["Nothing was filled." if summary["left"] else "There were no gaps to fill."]
     if filled:
         lines = [
             f"Filled {filled:,} of {_some(summary['cells'], 'cell')} ({_share(filled, summary['cells'])}) "
@@ -34,7 +34,8 @@ def describe_fill(summary: Summary) -> str:
     if summary["uninformed"]:
         lines.append(f"Nothing informs {summary['uninformed']:,} of the filled cells: they hold a mean.")
     if summary["outliers"]:
-        lines.append(f"Did not trust {_some(summary['outliers'], 'outlier')} among the observed cells.")
+        outliers = _some(summary["outliers"], "outlier")
+        lines.append(f"Did not trust {outliers} among the observed cells when filling.")
     return "\n".join(lines + _notes(summary))
 
 
@@ -68,7 +69,8 @@ def _by_variable(variables: Sequence[Summary], measured: bool) -> list[str]:
 def _notes(summary: Summary) -> list[str]:
     lines = []
     if summary["left"]:
-        reasons = [f"{cells:,} {_WHY_LEFT[why]}" for why, cells in summary["left_because"].items() if cells]
+        counts = {_WHY_LEFT[why]: cells for why, cells in summary["left_because"].items() if cells}
+        reasons = [f"{cells:,} {why}" if len(counts) > 1 else why for why, cells in counts.items()]
         lines.append(f"Left {_some(summary['left'], 'gap')} empty: {'; '.join(reasons)}.")
     if summary["left_because"]["never_observed"]:
         lines.append("To fill series that were never observed, mark where with only= (--only).")

@@ -7,15 +7,19 @@ tests or measures the project: see SKIPPED.
 
 import os
 import re
+import runpy
+import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
 import pytest
 
 import tenfill
+from tenfill.cli import run
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -25,7 +29,6 @@ SKIPPED = re.compile(
     r"|^.*(\bbench\w*[/.]|docs/make_).*$",
     re.MULTILINE,
 )
-QUICK = 'tenfill() { [[ $1 == -* ]] || set -- "$@" --effort quick; command tenfill "$@"; }'
 
 
 def blocks(page):
@@ -43,10 +46,17 @@ def quickly(function, *arguments, **settings):
     return function(*arguments, **settings | {"effort": "quick"})
 
 
+def run_command(line):
+    """tenfill runs in this process, which spares each command its imports. Anything else goes to a shell."""
+    words = shlex.split(line, comments=True)
+    return run(words[1:]) if words[:1] == ["tenfill"] else subprocess.run(line, shell=True).returncode
+
+
 @pytest.fixture(scope="module")
 def example_files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("examples")
-    subprocess.run([sys.executable, ROOT / "docs" / "make_examples.py"], cwd=folder, check=True)
+    with chdir(folder):
+        runpy.run_path(str(ROOT / "docs" / "make_examples.py"), run_name="__main__")
     return folder
 
 
@@ -61,9 +71,8 @@ def test_examples_run(page, example_files, tmp_path, monkeypatch):
         if language == "python":
             exec(compile(code, page.name, "exec"), namespace)
         else:
-            shell = ["bash", "-e", "-o", "pipefail", "-c", f"{QUICK}\n{code}"]
-            done = subprocess.run(shell, capture_output=True, text=True)
-            assert done.returncode == 0, f"{code}\n{done.stderr}"
+            for line in code.splitlines():
+                assert run_command(line) == 0, line
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

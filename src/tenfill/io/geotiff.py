@@ -11,7 +11,7 @@ from rasterio.enums import ColorInterp, MaskFlags, Resampling
 from rasterio.io import MemoryFile
 
 from tenfill.errors import InputError
-from tenfill.io.packing import Packing
+from tenfill.io.packing import Packing, as_numbers
 from tenfill.io.source import Options, Source, Update
 
 _LOSSY = ("jpeg", "ycbcr jpeg", "webp", "jxl")
@@ -62,15 +62,13 @@ def read(path: Path, options: Options) -> Source:
             rasterio.shutil.copy(plain.name, final.name, **layout)
             target.write_bytes(final.getbuffer())  # GDAL may only log a full disk
 
-    def write_companion(target: Path, array: np.ndarray) -> None:
-        array = np.asarray(array).reshape(values.shape)
-        flags = array.dtype == bool
-        array = array.astype(np.uint8) if flags else array
+    def write_companion(target: Path, companion: np.ndarray) -> None:
+        array = as_numbers(companion).reshape(values.shape)
         shape = dict(zip(("count", "height", "width"), array.shape, strict=True))
         with MemoryFile() as memory:
             with memory.open(driver="GTiff", dtype=array.dtype, compress="deflate", **shape, **place) as file:
                 file.write(array)
-                if not flags:
+                if companion.dtype != bool:
                     file.scales = scales
             target.write_bytes(memory.getbuffer())
 
@@ -95,15 +93,12 @@ def _layout(original: Any) -> dict[str, Any]:
             "predictor": {"1": "no", "2": "standard", "3": "floating_point"}[predictor],
             "overviews": "force_use_existing",
         }
-    tiles = {"tiled": "yes", "blockxsize": width} if original.profile.get("tiled") else {}
-    return (
-        layout
-        | tiles
-        | {
-            "driver": "GTiff",
-            "blockysize": height,
-            "predictor": predictor,
-            "interleave": structure.get("INTERLEAVE", "band"),
-            "copy_src_overviews": bool(original.overviews(1)),
-        }
-    )
+    if original.profile.get("tiled"):
+        layout |= {"tiled": "yes", "blockxsize": width}
+    return layout | {
+        "driver": "GTiff",
+        "blockysize": height,
+        "predictor": predictor,
+        "interleave": structure.get("INTERLEAVE", "band"),
+        "copy_src_overviews": bool(original.overviews(1)),
+    }

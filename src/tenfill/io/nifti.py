@@ -9,7 +9,7 @@ import numpy as np
 from nibabel.openers import Opener
 
 from tenfill.errors import InputError
-from tenfill.io.packing import Packing
+from tenfill.io.packing import Packing, as_numbers
 from tenfill.io.source import Options, Source, Update
 
 
@@ -36,8 +36,7 @@ def read(path: Path, options: Options) -> Source:
             file.fobj.write(patched)
 
     def write_companion(target: Path, array: np.ndarray) -> None:
-        array = np.asarray(array)
-        array = array.astype(np.uint8) if array.dtype == bool else array
+        array = as_numbers(array)
         companion = type(image)(array, None, image.header, dtype=array.dtype)
         companion.header["cal_min"] = companion.header["cal_max"] = 0  # the display range of the values
         companion.header.set_intent("none")

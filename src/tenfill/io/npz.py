@@ -16,8 +16,8 @@ def read(path: Path, options: Options) -> Source:
     with ZipFile(path) as original:
         arrays = {}
         for member in original.namelist():
-            with original.open(member) as file:
-                if member.endswith(".npy") and not _holds_objects(original, member):
+            if member.endswith(".npy") and not _holds_objects(original, member):
+                with original.open(member) as file:
                     arrays[member.removesuffix(".npy")] = npy_format.read_array(file, allow_pickle=False)
 
     def write(target: Path, updates: Mapping[str, Update]) -> None:

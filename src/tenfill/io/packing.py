@@ -1,5 +1,6 @@
 """How a file stores numbers, and how new ones are put among them without touching the rest."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,6 +48,11 @@ class Packing:
         stored[changed] = self.pack(np.ma.getdata(new)[changed], stored.dtype)
         return changed
 
+    def patch_parts(self, parts: Sequence[np.ndarray], new: np.ndarray) -> None:
+        """`patch`, where the real part and any imaginary part are stored apart."""
+        for part, component in zip(parts, (new.real, new.imag), strict=False):
+            self.patch(part, part, component)
+
     def _exact(self, values: np.ndarray) -> np.ndarray:
         return (values.astype(np.result_type(values, np.float64)) - self.offset) / self.scale
 
@@ -57,6 +63,12 @@ class Packing:
         # The largest 64-bit integers round up in float64, and would wrap.
         largest = np.floor(np.nextafter(np.iinfo(dtype).max + 1.0, 0))
         return np.iinfo(dtype).min, min(self.high, largest)
+
+
+def as_numbers(companion: np.ndarray) -> np.ndarray:
+    """Flags become bytes, for formats that have no booleans."""
+    array = np.asarray(companion)
+    return array.astype(np.uint8) if array.dtype == bool else array
 
 
 def _nearest(exact: np.ndarray, dtype: np.dtype) -> np.ndarray:

@@ -14,19 +14,7 @@ from tenfill.io.families import missing_extra
 
 _SIGNATURE = 8  # bytes
 _BIT_DEPTH = 24  # its offset in the file
-_METADATA = {
-    b"cHRM",
-    b"cICP",
-    b"eXIf",
-    b"gAMA",
-    b"iCCP",
-    b"iTXt",
-    b"pHYs",
-    b"sRGB",
-    b"tEXt",
-    b"tIME",
-    b"zTXt",
-}
+_METADATA = b"cHRM cICP eXIf gAMA iCCP iTXt pHYs sRGB tEXt tIME zTXt".split()
 
 
 def is_too_deep_for_pillow(path: Path, image: Image.Image) -> bool:

@@ -11,7 +11,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage, 
 
 from tenfill.errors import InputError
 from tenfill.io.alpha import colours, repaint
-from tenfill.io.packing import Packing
+from tenfill.io.packing import Packing, as_numbers
 from tenfill.io.source import Options, Source, Update
 
 _GDAL_TAGS = (
@@ -75,8 +75,7 @@ def read(path: Path, options: Options) -> Source:
                 _replace_stack(copy, stack, values)
 
     def write_companion(target: Path, array: np.ndarray) -> None:
-        array = np.asarray(array)
-        imwrite(target, array.astype(np.uint8) if array.dtype == bool else array, photometric="minisblack")
+        imwrite(target, as_numbers(array), photometric="minisblack")
 
     values = colours(pixels, has_alpha)
     return Source(

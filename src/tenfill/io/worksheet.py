@@ -5,6 +5,7 @@ and round every number to 16 digits.
 """
 
 import re
+from bisect import bisect
 from collections.abc import Iterator, Mapping
 from functools import cache
 from xml.sax.saxutils import escape
@@ -36,16 +37,14 @@ def edited(xml: str, changes: Cells, like_row: int) -> str:
     rows = dict(_rows(xml))
     prefix = rows[like_row]["prefix"]
     styles = {column: _style(cell) for column, cell in _cells(rows[like_row])}
-    pieces, done, following = [], 0, iter([*rows.items(), (2**31, None)])
-    number, row = next(following)
-    for changed in sorted(changes):
-        while number < changed:
-            assert row is not None
-            end = row.end()
-            number, row = next(following)
-        found = row if number == changed else None
-        start, stop = found.span() if found else (row.start(),) * 2 if row else (end, end)
-        pieces += [xml[done:start], _row(changed, found, changes[changed], styles, prefix)]
+    numbers, pieces, done = list(rows), [], 0
+    for number in sorted(changes):
+        if row := rows.get(number):
+            start, stop = row.span()
+        else:  # empty rows are left out of the file
+            above = bisect(numbers, number)
+            start = stop = rows[numbers[above - 1]].end() if above else rows[numbers[0]].start()
+        pieces += [xml[done:start], _row(number, row, changes[number], styles, prefix)]
         done = stop
     return _with_dimension("".join([*pieces, xml[done:]]), changes)
 
@@ -75,8 +74,9 @@ def _row(
     row: re.Match[str] | None,
     values: Mapping[int, float | str],
     styles: Mapping[int, str],
-    p: str,
+    ns: str,
 ) -> str:
+    """`ns` is the namespace prefix that the sheet gives its tags."""
     old = dict(_cells(row)) if row else {}
     cells = {column: cell[0] for column, cell in old.items()}
     for column, value in values.items():
@@ -85,13 +85,13 @@ def _row(
             raise InputError(f"Cell {place} has a formula that would be lost. Paste its value, or use --var.")
         style = _style(old[column]) if column in old else styles.get(column, "")
         if isinstance(value, str):  # an inline string is never taken for a formula
-            content = f' t="inlineStr"><{p}is><{p}t xml:space="preserve">{escape(value)}</{p}t></{p}is>'
+            content = f' t="inlineStr"><{ns}is><{ns}t xml:space="preserve">{escape(value)}</{ns}t></{ns}is>'
         else:
-            content = f"><{p}v>{value!r}</{p}v>".replace(".0<", "<")
-        cells[column] = f'<{p}c r="{place}"{style}{content}</{p}c>'
+            content = f"><{ns}v>{value!r}</{ns}v>".replace(".0<", "<")
+        cells[column] = f'<{ns}c r="{place}"{style}{content}</{ns}c>'
     # The span of a row's cells is only a hint, and may no longer be true.
     tag = re.sub(r"""\sspans=["'][^"']*["']""", "", row["tag"]) if row else f' r="{number + 1}"'
-    return f"<{p}row{tag}>{''.join(cells[column] for column in sorted(cells))}</{p}row>"
+    return f"<{ns}row{tag}>{''.join(cells[column] for column in sorted(cells))}</{ns}row>"
 
 
 def _with_dimension(xml: str, changes: Cells) -> str:

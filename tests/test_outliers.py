@@ -38,3 +38,9 @@ def test_spikes_cost_a_fill_little_and_come_back_unchanged(made):
     assert made.error(result.filled, truth, given) < 1.1 * made.error(clean.filled, truth, given)
     np.testing.assert_array_equal(result.outliers, spikes)
     np.testing.assert_array_equal(result.filled[spikes], wild[spikes])
+
+
+def test_a_slice_in_larger_units_is_not_taken_for_spikes():
+    values = np.random.default_rng(0).standard_normal((300, 100))
+    values[:, 7] *= 1e6
+    assert not wild_cells(values, ()).any()

@@ -27,18 +27,32 @@ def atomic(path: Path) -> Iterator[Path]:
     """Yield a draft of `path` to write to. It and any files written beside it then move into place.
 
     The draft lies in a folder named `path`.partial under its final name, because libraries choose
-    a format by the suffix.
+    a format by the suffix. The `kept_folder` in it is removed only once the draft is in place.
     """
-    staging = _staging(path)
-    shutil.rmtree(staging, ignore_errors=True)  # left by a run that was killed
+    staging, kept = _staging(path), kept_folder(path)
+    _clear(staging, kept)  # left by a run that was killed
     try:
-        staging.mkdir()
+        staging.mkdir(exist_ok=True)
         yield staging / path.name
         # The main file goes last: once it is there, so is everything that belongs to it.
-        for draft in sorted(staging.iterdir(), key=lambda draft: draft.name == path.name):
+        for draft in sorted(set(staging.iterdir()) - {kept}, key=lambda draft: draft.name == path.name):
             _move(draft, path.with_name(draft.name))
+        shutil.rmtree(kept, ignore_errors=True)
     finally:
+        _clear(staging, kept)
+
+
+def kept_folder(path: Path) -> Path:
+    """For finished work towards `path` that outlives an interruption."""
+    return _staging(path) / f"{path.name}.kept"
+
+
+def _clear(staging: Path, kept: Path) -> None:
+    if not kept.exists():
         shutil.rmtree(staging, ignore_errors=True)
+        return
+    for draft in set(staging.iterdir()) - {kept}:
+        shutil.rmtree(draft) if draft.is_dir() and not draft.is_symlink() else draft.unlink()
 
 
 def _staging(path: Path) -> Path:

@@ -49,7 +49,7 @@ def wild_cells(values: np.ndarray, scaled: Sequence[int]) -> np.ndarray:
                 there = values[tuple(places)]
                 nearest = np.where(inside & (there == there), there, nearest)
             neighbours += nearest == nearest
-            backers += (nearest - centre) / excess > 0.3
+            backers += np.abs(nearest - centre) > np.minimum(0.3 * np.abs(excess), reach)
     alone = backers == 0
     if alone.sum() > max(len(alone) / 2, 10):  # spikes are common, so one may well stand next to another
         alone |= (backers < 2) & (neighbours > 1) | (3 * backers <= neighbours)

@@ -63,7 +63,12 @@ class Families:
             if self.pace >= 1 or len(self.spatial) != 2 or len(self.survey.smooth) > 2
             else 2
         )
-        return Model((term,), Schedule(steps=steps), start=start.model.start, joined=self.joined)
+        return Model(
+            (term,),
+            Schedule(steps=steps),
+            start=((1.0, start.model),) * bool(start.model.terms),
+            joined=self.joined,
+        )
 
     def low_rank(self, settings: np.ndarray, start: Start) -> Model:
         """Settings: where to stop, then each unfolding's weight."""

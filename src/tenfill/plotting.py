@@ -177,7 +177,8 @@ def _draw_images(panels: Sequence[Axes], entry: Entry, view: _Slice, shown: _Sho
         if bar:
             panel.figure.colorbar(drawn, cax=panel.inset_axes((1.03, 0, 0.04, 1)), label=shown.units)
         panel.set(title=title, xlabel=cube.names[across])
-        panel.set_aspect("equal" if 1 / 4 < np.ptp(rows) / np.ptp(columns) < 4 else "auto")
+        if 1 / 4 < (aspect := image.shape[0] / image.shape[1]) < 4:
+            panel.set_box_aspect(aspect)  # by cells, since the two axes may be in unlike units
 
     given, filled, error = shown.given, shown.filled, shown.error
     if colours:

@@ -49,3 +49,12 @@ def test_features_fold_into_a_shape():
     assert Imputer(method="smooth", shape=(4, 4)).fit_transform(holed) == pytest.approx(images, abs=0.3)
     with pytest.raises(InputError, match="16 features"):
         Imputer(shape=(3, 5)).fit(holed)
+
+
+@pytest.mark.parametrize("state", [None, np.random.RandomState(0)], ids=["none", "generator"])
+def test_a_fitted_imputer_repeats_itself_with_any_kind_of_random_state(state):
+    given, truth, _ = samples(20, 1)
+    imputer = Imputer(effort="quick", random_state=state).fit(truth)  # no gaps, so each transform searches
+    first = imputer.transform(given)
+    assert np.isfinite(first).all()
+    assert np.array_equal(first, imputer.transform(given))

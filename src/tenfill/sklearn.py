@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tenfill.api import Method, fill
@@ -28,7 +28,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             features are variables, each with its own scale.
         ordered: Whether the rows are a series in time, which new rows continue.
         method, effort, workers: As in `tenfill.fill`.
-        random_state: The seed.
+        random_state: Where `fit` draws its seed from.
 
     Attributes:
         model_: What `fit` learned. None if the training rows had no gaps: each `transform` then searches.
@@ -43,7 +43,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         ordered: bool = False,
         method: Method = "auto",
         effort: Effort = "normal",
-        random_state: int = 0,
+        random_state: int | np.random.RandomState | None = 0,
         workers: int | None = None,
     ) -> None:
         self.missing_values = missing_values
@@ -62,6 +62,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         rows = self._rows(X, reset=True)
         if self.shape is not None and math.prod(self.shape) != rows.shape[1]:
             raise InputError(f"{rows.shape[1]} features do not fold into {self.shape}. Change the shape.")
+        self._seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         self._floors = np.where((rows < 0).any(axis=0), -np.inf, 0).astype(rows.dtype)
         result = self._solve(rows, self.method)
         self.model_ = result.model
@@ -100,7 +101,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             axes=["ordered" if self.ordered else "unordered", *features],
             method=method,
             effort=self.effort,
-            seed=self.random_state,
+            seed=self._seed,
             workers=self.workers,
         )
 

@@ -115,3 +115,12 @@ def test_a_label_merged_over_rows_belongs_to_each(tmp_path):
     frame.to_excel(tmp_path / "in.xlsx", engine="openpyxl")
     assert io.read(tmp_path / "in.xlsx").parts[""].site.tolist() == list("aaaabbbb")
     assert through(tmp_path, None).active["C7"].value == 11
+
+
+def test_a_row_that_the_file_leaves_out_is_filled_in_its_place(tmp_path):
+    book = openpyxl.Workbook()
+    for row, value in {1: "v", 2: 1, 3: 2, 6: 5, 7: 6, 9: 8, 10: 9}.items():
+        book.active.cell(row, 1, value)
+    assert [cell.value for cell in through(tmp_path, book).active["A"]] == ["v", *range(1, 10)]
+    sheet = members(tmp_path / "out.xlsx")["xl/worksheets/sheet1.xml"]
+    assert list(map(int, re.findall(rb'<row r="(\d+)"', sheet))) == list(range(1, 11))

@@ -21,9 +21,10 @@ from tenfill.survey import Survey
 from tenfill.terms import Slices, Spectrum, Term, Unfolding
 from tenfill.threads import each
 from tenfill.tiles import shrunk_to
+from tenfill.tuning.bulk import typical
 from tenfill.tuning.exam import Exam, crops
 from tenfill.tuning.families import Families, Start
-from tenfill.tuning.scene import still_axis, typical
+from tenfill.tuning.scene import still_axis
 from tenfill.tuning.tubal import NARROWEST, Tubal, tightest
 
 Terms = tuple[Term, ...]
@@ -108,7 +109,7 @@ class Choice:
     model: Model
     exam: Exam
     marked: Model  # the model as the exam solved it
-    exact: bool
+    exact: bool  # whether the data is exactly low rank, so that the model solves to a tolerance
 
 
 class Balancer:
@@ -136,7 +137,7 @@ class Balancer:
         self.usual = max(1 - float(gaps), 0.01) ** -0.5
 
     def choose(self, progress: Progress) -> Choice:
-        """From a model that keeps a background only, through exact low rank, to one that follows detail."""
+        """The best rough model decides what follows: a still scene, exact low rank, or refinement."""
         ranked = self.ranked()
         progress(0.3)
         kind = ranked[0]
@@ -215,7 +216,9 @@ class Balancer:
             return None
         balance = self.usual * max(0.35, 2 / sample.shape[axis] ** 0.5)
         terms = (Term(Unfolding(axis), Garrote()),)
-        return robust(terms, Nuclear(), balance, self.falling(self.first, 0.05))
+        schedule = self.falling(self.first, 0.05)
+        # So weak a pull needs more steps to get there.
+        return robust(terms, Nuclear(), balance, replace(schedule, steps=2 * schedule.steps))
 
     def exact(self, kind: str | None, rival: Model) -> Choice | None:
         """A model of that kind that goes on to a tolerance, if it predicts most held-out cells exactly."""

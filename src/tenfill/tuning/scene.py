@@ -1,24 +1,10 @@
 """Whether an array is a still scene that things pass in front of, as a fixed camera's video is."""
 
-import warnings
-
 import numpy as np
 
 from tenfill.arrays import along
 from tenfill.survey import Survey
-
-
-def median(values: np.ndarray, over: int | tuple[int, ...]) -> np.ndarray:
-    """Of the observed cells, with the axes kept; of each part, if they are complex."""
-    if np.iscomplexobj(values):
-        return median(values.real, over) + 1j * median(values.imag, over)
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of slices with no cells
-        return np.nanmedian(values, over, keepdims=True)
-
-
-def typical(errors: np.ndarray) -> float:
-    """Their standard deviation were they Gaussian, taken from their median."""
-    return 1.48 * float(np.median(np.abs(errors)))
+from tenfill.tuning.bulk import median, typical
 
 
 def still_axis(values: np.ndarray, found: Survey, least_noise: float) -> int | None:

@@ -2,26 +2,29 @@
 
 import time
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import replace
+from functools import partial
 from numbers import Integral
-from typing import Any, TypeAlias, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, TypeAlias, get_args
 
 from tenfill import separation, threads
 from tenfill.arrays import Array
 from tenfill.comparison import Comparison, compare_methods
 from tenfill.containers.axes import Axes
-from tenfill.containers.devices import moved_to, mover
+from tenfill.containers.devices import mover, solve_on
+from tenfill.containers.lazy import is_lazy
 from tenfill.containers.options import Bounds, MaxGap, Options
-from tenfill.containers.plan import Job, Plan, make_plan
+from tenfill.containers.plan import Job, make_plan
 from tenfill.errors import InputError
 from tenfill.model import Model
 from tenfill.problem import Effort, Problem, Progress
-from tenfill.recovery import METHODS, Recovery, recover
+from tenfill.recovery import METHODS, recover
 from tenfill.result import Result, Separated
 from tenfill.tuning.search import Search
 
+if TYPE_CHECKING:
+    from tenfill.tiled.running import Run
+
 Method: TypeAlias = str | Model | Search
-_Answer = TypeVar("_Answer", Recovery, separation.Separation)
 
 
 def fill(
@@ -43,11 +46,13 @@ def fill(
     denoise: bool = False,
     workers: int | None = None,
     device: Any = None,
+    run: "Run | None" = None,
 ) -> Result:
     """Fill the gaps in an array, a masked array, a DataArray, a Dataset or a DataFrame.
 
     NaN and masked cells are gaps. `result.filled` has the type, shape, dtype and labels of `data`,
-    with its observed cells bit for bit, and `result.std` is the expected error of each fill.
+    with its observed cells bit for bit, and `result.std` is the expected error of each fill. Data that Dask
+    holds gives lazy arrays, which are solved tile by tile when they are computed.
 
     Args:
         missing: A value that marks a gap, booleans that are True at gaps, or a list of those.
@@ -68,26 +73,46 @@ def fill(
         denoise: Also clean the observed cells, in `result.denoised`.
         workers: The number of threads. By default, one for each core.
         device: Where to compute, such as "cuda". By default, where the data is.
+        run: For data that Dask holds: solve the tiles now, and keep them in a folder to resume from.
 
     Raises:
         InputError: The input cannot be used. The message names the cause and the cure.
     """
     start = time.perf_counter()
     _check([method], effort, seed)
-    move = mover(device)
-    plan = make_plan(data, Options(missing, skip, only, bounds, max_gap, variables, axes, keys, add_rows))
-    jobs = [job for job in plan.jobs if denoise or job.has_gaps]
-    solved = []
-    with threads.workers(workers):
-        for job, step in zip(jobs, _steps([job.size for job in jobs], progress), strict=True):
-            problem, chosen = job.problem(), _part_for(job, method, plan)
-            settings: dict[str, Any] = {"effort": effort, "seed": seed, "denoise": denoise, "progress": step}
-            solved.append((job, _back(recover(_moved(problem, move), chosen, **settings), problem)))
+    mover(device)  # refuses a device that cannot be used
+    options = Options(missing, skip, only, bounds, max_gap, variables, axes, keys, add_rows)
+    settings: dict[str, Any] = {"effort": effort, "seed": int(seed), "denoise": denoise}
+    told = {"method": _title(method), "effort": effort, "seed": int(seed)}
+    if is_lazy(data):
+        from tenfill.tiled.filling import fill_lazily
+        from tenfill.tiled.result import LazyResult
+
+        with threads.workers(workers):
+            plan, solved = fill_lazily(
+                data,
+                options,
+                partial(_part_for, method),
+                settings,
+                device,
+                run,
+                workers,
+                partial(_steps, progress),
+            )
+        result: Result = LazyResult(plan, solved, denoise, told, start, on_disk=run is not None)
+    elif run is not None:
+        raise InputError("run= is for data that Dask holds. Chunk the data, or leave it out.")
+    else:
+        plan, solved = make_plan(data, options), []
+        jobs = [job for job in plan.jobs if denoise or job.has_gaps]
+        with threads.workers(workers):
+            for job, step in zip(jobs, _steps(progress, [job.size for job in jobs]), strict=True):
+                solve = partial(recover, method=_part_for(method, job, plan.jobs), progress=step, **settings)
+                solved.append((job, solve_on(device, solve, job.problem())))
+        result = Result(plan, solved, denoise, told, start)
     if progress:
         progress(1.0)
-    return Result(
-        plan, solved, denoise, {"method": _title(method), "effort": effort, "seed": int(seed)}, start
-    )
+    return result
 
 
 def compare(
@@ -114,21 +139,20 @@ def compare(
     _check(tried, effort, seed)
     if keep is not None and not 0 < keep < 1:
         raise InputError(f"keep={keep} is not a share of the cells. Give a number between 0 and 1.")
-    move = mover(device)
+    mover(device)
     plan = make_plan(data, Options(**options))
     jobs = [job for job in plan.jobs if keep is not None or job.has_gaps]
     if not jobs:
         raise InputError(
             "The data has no gaps to imitate. Pass keep=0.3 (--keep 0.3) to hide cells at random."
         )
-    steps = _steps([job.size for _ in tried for job in jobs], progress)
+    steps = _steps(progress, [job.size for _ in tried for job in jobs])
 
     def solver(method: Method) -> Any:
         def solve(job: Job, problem: Problem) -> Array:
-            chosen = _part_for(job, method, plan)
-            return recover(
-                _moved(problem, move), chosen, effort=effort, seed=seed, progress=next(steps)
-            ).values
+            chosen = _part_for(method, job, plan.jobs)
+            call = partial(recover, method=chosen, effort=effort, seed=seed, progress=next(steps))
+            return solve_on(device, call, problem).values
 
         return solve
 
@@ -156,14 +180,13 @@ def separate(
     """
     start = time.perf_counter()
     _check([], effort, seed)
-    move = mover(device)
+    mover(device)
     plan = make_plan(data, Options(**options))
     solved = []
     with threads.workers(workers):
-        for job, step in zip(plan.jobs, _steps([job.size for job in plan.jobs], progress), strict=True):
-            problem = job.problem()
-            parts = separation.separate(_moved(problem, move), effort=effort, seed=seed, progress=step)
-            solved.append((job, _back(parts, problem)))
+        for job, step in zip(plan.jobs, _steps(progress, [job.size for job in plan.jobs]), strict=True):
+            solve = partial(separation.separate, effort=effort, seed=seed, progress=step)
+            solved.append((job, solve_on(device, solve, job.problem())))
     if progress:
         progress(1.0)
     return Separated(plan, solved, {"effort": effort, "seed": int(seed)}, start)
@@ -183,27 +206,17 @@ def _title(method: Method) -> str:
     return method if isinstance(method, str) else type(method).__name__.lower()
 
 
-def _part_for(job: Job, method: Method, plan: Plan) -> Method:
+def _part_for(method: Method, job: Job, jobs: Sequence[Job]) -> Method:
     """A model of several grids has a part for each. A grid that had no gaps then is searched now."""
-    if isinstance(method, Model) and any(other.name in method.parts for other in plan.jobs):
+    if isinstance(method, Model) and any(other.name in method.parts for other in jobs):
         return method.parts.get(job.name, "auto")
     return method
 
 
-def _steps(sizes: Sequence[int], progress: Progress | None) -> Iterator[Progress | None]:
+def _steps(progress: Progress | None, sizes: Sequence[int]) -> Iterator[Progress | None]:
     """For each piece of the work, a callback that reports its progress as a share of the whole."""
 
     def step(before: int, size: int) -> Progress | None:
         return progress and (lambda share: progress((before + share * size) / sum(sizes)))
 
     return (step(sum(sizes[:index]), size) for index, size in enumerate(sizes))
-
-
-def _moved(problem: Problem, move: Any) -> Problem:
-    return replace(problem, values=move(problem.values), wanted=move(problem.wanted))
-
-
-def _back(answer: _Answer, problem: Problem) -> _Answer:
-    """The answer with its arrays where the problem's are."""
-    arrays = {name: value for name, value in vars(answer).items() if getattr(value, "shape", ())}
-    return replace(answer, **{name: moved_to(array, problem.values) for name, array in arrays.items()})

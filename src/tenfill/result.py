@@ -2,14 +2,13 @@
 
 import math
 import time
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from tenfill.arrays import Array, namespace
-from tenfill.containers.gaps import count
-from tenfill.containers.plan import Entry, Job, Plan
+from tenfill.containers.plan import Count, Entry, Job, Plan
 from tenfill.engine import Report
 from tenfill.errors import InputError
 from tenfill.model import Model
@@ -19,6 +18,8 @@ from tenfill.wording import describe_fill, describe_separation
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+Place = Mapping[int | str, int]
 
 
 class _Outcome:
@@ -46,20 +47,29 @@ class _Outcome:
             {name: arrays[name] if name in arrays else blank(e) for name, e in entries}
         )
 
-    def _summary(self, flags: Mapping[str, Mapping[Hashable, Array]]) -> dict[str, Any]:
-        variables: list[dict[str, Any]] = [
+    def _counts(self, flags: Mapping[str, Mapping[Hashable, Array]]) -> list[dict[str, Any]]:
+        """For each variable. They are arrays with no axes, which are lazy if the data is."""
+
+        def count(cells: Array | None) -> Count:
+            return 0 if cells is None else namespace(cells).count_nonzero(cells)
+
+        return [
             {
-                "name": None if name is None else str(name),
-                "units": entry.variable.units,
                 "observed": count(entry.cells.observed) + entry.cells.skipped,
                 "filled": count(entry.cells.wanted),
                 "left": count(entry.cells.left),
-                "left_because": dict(entry.cells.left_because),
-                **{key: count(arrays[name]) if name in arrays else 0 for key, arrays in flags.items()},
+                "left_because": entry.cells.left_because,
+                **{key: count(arrays.get(name)) for key, arrays in flags.items()},
             }
             for name, entry in self._entries.items()
         ]
-        totals = {key: sum(each[key] for each in variables) for key in ("observed", "filled", "left", *flags)}
+
+    def _summary(self, counts: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+        variables: list[dict[str, Any]] = [
+            {"name": None if name is None else str(name), "units": entry.variable.units, **_plain(own)}
+            for (name, entry), own in zip(self._entries.items(), counts, strict=True)
+        ]
+        totals = {key: sum(each[key] for each in variables) for key in counts[0] if key != "left_because"}
         reasons = variables[0]["left_because"]
         return {
             **self._settings,
@@ -80,7 +90,6 @@ class Result(_Outcome):
     Attributes:
         filled: The data with its gaps filled, in its own type, shape, dtype and labels.
         denoised: The same with observed cells cleaned too. None without `denoise=True`.
-        rmse: The root mean square of `std` over the gaps. None if nothing was held out.
         model: What was learned. None if there was nothing to fill.
         reports: Why each solve stopped, and its residuals.
     """
@@ -104,12 +113,27 @@ class Result(_Outcome):
         self._nothing_to_learn = bool(solved) and all(answer.nothing_to_learn for _, answer in solved)
         self._models = {e.variable.name: answer.model for job, answer in solved for e in job.entries}
         self.reports: tuple[Report, ...] = tuple(report for _, answer in solved for report in answer.reports)
-
-        filled = {name: count(self._entries[name].cells.wanted) for name in self._std}
-        self._rmse = {name: _rms(std, filled[name]) for name, std in self._std.items() if filled[name]}
-        shares = (rmse * math.sqrt(filled[name] / sum(filled.values())) for name, rmse in self._rmse.items())
-        self.rmse: float | None = math.hypot(*shares) if self._rmse else None
         self._settings["seconds"] = time.perf_counter() - start
+
+    @cached_property
+    def _figures(self) -> tuple[list[dict[str, Any]], dict[Hashable, Any]]:
+        """The counts of each variable, and the root of the sum of its squared errors."""
+        counts = self._counts({"uninformed": self._uninformed, "outliers": self._outliers})
+        return self._measure(counts, self._std)
+
+    def _measure(self, counts: Any, std: Mapping[Hashable, Array]) -> Any:
+        return counts, {name: norm(errors) for name, errors in std.items()}
+
+    @property
+    def rmse(self) -> float | None:
+        """The root mean square of `std` over the gaps. None if nothing was held out."""
+        return self._rmse(self._entries)
+
+    def _rmse(self, names: Collection[Hashable]) -> float | None:
+        counts, norms = self._figures
+        filled = {n: int(own["filled"]) for n, own in zip(self._entries, counts, strict=True) if n in names}
+        cells = sum(filled[name] for name in names if name in norms)
+        return math.hypot(*(norms.get(name, 0) for name in names)) / math.sqrt(cells) if cells else None
 
     @cached_property
     def std(self) -> Any:
@@ -133,9 +157,9 @@ class Result(_Outcome):
 
     def summary(self) -> dict[str, Any]:
         """Counts and errors, in all and for each variable in its own units, fit for JSON."""
-        summary = self._summary({"uninformed": self._uninformed, "outliers": self._outliers})
+        summary = self._summary(self._figures[0])
         for name, each in zip(self._entries, summary["variables"], strict=True):
-            each["rmse"] = self._rmse.get(name)
+            each["rmse"] = self._rmse([name])
         return {
             "rmse": self.rmse,
             "nothing_to_learn": self._nothing_to_learn,
@@ -143,7 +167,7 @@ class Result(_Outcome):
             **summary,
         }
 
-    def plot(self, variable: Hashable = None, at: Mapping[int | str, int] | None = None) -> "Figure":
+    def plot(self, variable: Hashable = None, at: Place | None = None) -> "Figure":
         """Draw one slice as given and as filled, its expected error, and the learned weights.
 
         Args:
@@ -153,13 +177,20 @@ class Result(_Outcome):
         from tenfill.plotting import plot_fill
 
         if variable is None:
-            variable = max(self._entries, key=lambda name: count(self._entries[name].cells.wanted))
+            variable = self._most_filled()
         if variable not in self._entries:
             names = ", ".join(map(str, self._entries))
             raise InputError(f"No variable {variable!r} was filled. Name one of: {names}.")
         weights = self._models[variable].weights if variable in self._models else {}
-        filled = self._changes[variable].values
-        return plot_fill(self._entries[variable], filled, self._std.get(variable), weights, at or {})
+        entry, filled, std, at = self._to_draw(variable, at or {})
+        return plot_fill(entry, filled, std, weights, at)
+
+    def _most_filled(self) -> Hashable:
+        pairs = zip(self._entries, self._figures[0], strict=True)
+        return max(pairs, key=lambda pair: int(pair[1]["filled"]))[0]
+
+    def _to_draw(self, name: Hashable, at: Place) -> tuple[Entry, Array, Array | None, Place]:
+        return self._entries[name], self._changes[name].values, self._std.get(name), at
 
     def __str__(self) -> str:
         return describe_fill(self.summary())
@@ -193,7 +224,7 @@ class Separated(_Outcome):
 
     def summary(self) -> dict[str, Any]:
         """Counts, in all and for each variable, fit for JSON."""
-        return self._summary({"flagged": self._flagged})
+        return self._summary(self._counts({"flagged": self._flagged}))
 
     def __str__(self) -> str:
         return describe_separation(self.summary())
@@ -213,10 +244,14 @@ def _rewritten(plan: Plan, estimates: Mapping[Hashable, Array]) -> Any:
     )
 
 
-def _rms(std: Array, cells: int) -> float:
+def norm(std: Array) -> float:
     xp = namespace(std)
     peak = float(xp.max(std))  # dividing by it keeps the squares within range
-    return peak and peak * math.sqrt(float(xp.sum(xp.square(std / peak))) / cells)
+    return peak and peak * math.sqrt(float(xp.sum(xp.square(std / peak))))
+
+
+def _plain(counts: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: _plain(own) if isinstance(own, Mapping) else int(own) for key, own in counts.items()}
 
 
 def _zeros(entry: Entry) -> Array:

@@ -10,7 +10,7 @@ import click
 
 import tenfill
 from tenfill import io
-from tenfill.cli import options
+from tenfill.cli import large, options
 from tenfill.cli.cells import is_labelled
 from tenfill.cli.figures import check_figure, save_figure
 from tenfill.cli.parts import Parts
@@ -40,6 +40,13 @@ Range = tuple[float | None, float | None]
 @options.method
 @click.option("--model", metavar="FILE", type=options.FILE, help="Use a saved model, with no search.")
 @options.solving
+@click.option(
+    "--memory",
+    metavar="SIZE",
+    type=large.size,
+    help="Run no more tiles of a large file at once than fit in this, such as 4GB.  [default: what is free]",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Solve the tiles of a large file on this Dask cluster.")
 @click.option("--flags", is_flag=True, help="Also write NAME_filled, which marks the filled cells.")
 @click.option("--std", is_flag=True, help="Also write NAME_std, each cell's expected error.")
 @click.option("--report", metavar="FILE", type=options.FILE, help="Save a picture: .png, .pdf or .svg.")
@@ -52,6 +59,8 @@ def fill(
     bounds: tuple[tuple[str, Range], ...],
     method: str,
     model: Path | None,
+    memory: float | None,
+    scheduler: str | None,
     flags: bool,
     std: bool,
     report: Path | None,
@@ -80,13 +89,20 @@ def fill(
     _check_apart([origin, *written])
     saved = model and tenfill.Model.load(model)
 
-    parts = Parts(origin, **settings)
+    parts = Parts(origin, lazy_above=large.LARGE, **settings)
     target.check(parts.source)
     parts.check_names(name for name, _ in bounds if name)
-    for part, arguments in parts.arguments.items():
+    for number, (part, arguments) in enumerate(parts.arguments.items()):
+        arguments["run"] = large.run_for(arguments["data"], output, number, memory, scheduler)
         arguments["method"] = saved.parts.get(f"[{part}]", saved) if saved else method
         arguments["bounds"] = _bounds(dict(bounds), parts, part)
+    if scheduler and not any(arguments["run"] for arguments in parts.arguments.values()):
+        warnings.warn("Only large NetCDF and Zarr go to a cluster, so this is filled here.", stacklevel=1)
     results = parts.run(tenfill.fill, "Filling")
+    # A large result reads its tiles, which are gone once the output is whole.
+    filled = {part: result.summary()["filled"] for part, result in results.items()}
+    foremost = results[max(filled, key=filled.__getitem__)]
+    figure = foremost.plot() if report else None
 
     updates = {
         part: io.Update(
@@ -96,15 +112,14 @@ def fill(
         for part, result in results.items()
     }
     target.write(parts.source, updates)
-    foremost = max(results.values(), key=lambda result: result.summary()["filled"])
     if save_model and foremost.model is None:
         warnings.warn(f"There were no gaps to learn for, so {save_model} is not written.", stacklevel=1)
         written.remove(save_model)
     elif save_model:
         models = {f"[{part}]": result.model for part, result in results.items() if result.model}
         (replace(foremost.model, parts=models) if len(models) > 1 else foremost.model).save(save_model)
-    if report:
-        save_figure(foremost.plot(), report)
+    if report and figure:
+        save_figure(figure, report)
     summarise(results, written, as_json)
 
 

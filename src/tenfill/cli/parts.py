@@ -24,6 +24,7 @@ class Parts:
         sheet: str | None,
         day_first: bool | None,
         decimal: str | None,
+        lazy_above: int | None = None,
         **settings: Any,
     ) -> None:
         numbers = [value for value in missing if not isinstance(value, str)]
@@ -32,6 +33,7 @@ class Parts:
             variables=variables or None,
             missing=numbers[0] if numbers else None,
             markers=tuple(words),
+            lazy_above=lazy_above,
             sheet=sheet,
             day_first=day_first,
             decimal={"point": ".", "comma": ",", None: None}[decimal],

@@ -1,5 +1,6 @@
 """A bare array: NumPy's, a masked one, or that of any library on the array API."""
 
+import sys
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from tenfill.arrays import Array, namespace
 from tenfill.containers.base import Change, Cube, Storage, Variable
 from tenfill.containers.devices import moved_to
+from tenfill.containers.lazy import is_lazy
 from tenfill.errors import InputError
 from tenfill.problem import Axis
 
@@ -23,6 +25,8 @@ class Bare:
             marker = _own_fill_value(data)
             storage = Storage(markers=() if marker is None else (marker,))
             variable = Variable(None, np.asarray(data), np.ma.getmaskarray(data), storage)
+        elif _is_lazy_and_masked(data):
+            variable = Variable(None, _dask().ma.getdata(data), _dask().ma.getmaskarray(data))
         else:
             variable = Variable(None, data)
         names = tuple(f"axis {index}" for index in range(data.ndim))
@@ -31,10 +35,13 @@ class Bare:
     def align(self, cells: Any, cube: Cube, variable: Variable) -> Array:
         if isinstance(cells, str):
             raise InputError(f"A bare array has no variable {cells!r}. Pass an array of booleans instead.")
-        return moved_to(fit_to(nonzero(cells), cube.shape), variable.values)
+        flags = fit_to(nonzero(cells), cube.shape)
+        return flags if is_lazy(variable.values) else moved_to(flags, variable.values)
 
     def replace(self, changes: Mapping[Hashable, Change]) -> Any:
         data, change = self._data, changes[None]
+        if _is_lazy_and_masked(data):
+            return _dask().ma.masked_array(change.values, _dask().ma.getmaskarray(data) & ~change.where)
         if not isinstance(data, np.ndarray):
             return change.values
         values = change.values.astype(data.dtype, order="F" if np.isfortran(data) else "C", copy=False)
@@ -53,6 +60,8 @@ def nonzero(cells: Any) -> Array:
     """True where `cells` is neither zero, NaN nor masked."""
     if isinstance(cells, np.ma.MaskedArray):
         cells = cells.filled(0)
+    elif _is_lazy_and_masked(cells):
+        cells = _dask().ma.filled(cells, 0)
     cells = _as_array(cells if compat.is_array_api_obj(cells) else np.asarray(cells))
     xp = namespace(cells)
     return cells if cells.dtype == xp.bool else (cells != 0) & ~xp.isnan(cells)
@@ -69,6 +78,14 @@ def fit_to(flags: Array, shape: tuple[int, ...]) -> Array:
     raise InputError(f"Marks of shape {own} do not fit data of shape {shape}. Give them the data's shape.")
 
 
+def _is_lazy_and_masked(data: Any) -> bool:
+    return compat.is_dask_array(data) and np.ma.isMaskedArray(data._meta)
+
+
+def _dask() -> Any:
+    return sys.modules["dask.array"]
+
+
 def _own_fill_value(data: np.ma.MaskedArray) -> Any:
     """The value that the mask stands for in a file, unless it is only NumPy's default."""
     with np.errstate(over="ignore"):  # the default does not fit half precision
@@ -78,8 +95,6 @@ def _own_fill_value(data: np.ma.MaskedArray) -> Any:
 def _as_array(data: Any) -> Array:
     if compat.is_torch_array(data):
         return data.detach()
-    if compat.is_dask_array(data):  # the engine's loop would only grow its graph
-        data = data.compute()
     if compat.is_array_api_obj(data) and not isinstance(data, np.ndarray | np.generic):
         return data
     if not isinstance(data, np.ndarray | np.generic | list | tuple):

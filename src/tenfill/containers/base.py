@@ -1,7 +1,8 @@
 """What every kind of data offers: variables on dense grids, and the way back to the user's type."""
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -32,13 +33,16 @@ class Storage:
 class Variable:
     name: Hashable  # unique in its container; None for a bare array
     values: Array  # on the cube's grid, in its own dtype; NaN marks a gap; never written to
-    gaps: Array | None = None  # True at further gaps, whatever `values` holds there
+    gaps: Array = None  # True at any further gaps, whatever `values` holds there
     storage: Storage = field(default_factory=Storage)
     units: str = ""
 
     @property
     def title(self) -> str:
         return "The data" if self.name is None else repr(str(self.name))
+
+    def __getitem__(self, block: tuple[slice, ...]) -> "Variable":
+        return replace(self, values=self.values[block], gaps=None if self.gaps is None else self.gaps[block])
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,13 @@ class Folding:
     slots: np.ndarray  # for each timestamp, its own flat (C order) index into `shape`
     axes: tuple[Axis, ...]
     names: tuple[str, ...]
+
+    def __getitem__(self, part: slice) -> "Folding":
+        """The whole cycles that these timestamps lie in."""
+        slots, cycle = self.slots[part], math.prod(self.shape[1:])
+        first, last = int(slots[0]) // cycle, int(slots[-1]) // cycle
+        shape, axes = (last - first + 1, *self.shape[1:]), (self.axes[0][first : last + 1], *self.axes[1:])
+        return Folding(shape, slots - first * cycle, axes, self.names)
 
 
 @dataclass(frozen=True)
@@ -69,6 +80,23 @@ class Cube:
     @property
     def shape(self) -> tuple[int, ...]:
         return tuple(self.variables[0].values.shape)
+
+    def __getitem__(self, block: tuple[slice, ...]) -> "Cube":
+        along_time = block[self.time or 0]
+        places = zip(self.names, self.shape, block, strict=True)
+        return replace(
+            self,
+            variables=tuple(variable[block] for variable in self.variables),
+            axes=tuple(axis[part] for axis, part in zip(self.axes, block, strict=True)),
+            times=None if self.times is None else self.times[along_time],
+            folding=self.folding and self.folding[along_time],
+            absent=None if self.absent is None else self.absent[block],
+            context=tuple(variable[block] for variable in self.context),
+            coordinates={
+                name: np.asarray(self.coordinates.get(name, range(length))[part])
+                for name, length, part in places
+            },
+        )
 
 
 @dataclass(frozen=True)

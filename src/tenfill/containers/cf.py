@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from tenfill.arrays import Array
 from tenfill.containers.base import Storage, Variable
+from tenfill.containers.lazy import glimpse
 
 _PACKING = (("scale_factor", 1.0), ("add_offset", 0.0))
 _MARKS = ("_FillValue", "missing_value")
@@ -17,7 +19,7 @@ _REFERENCES = ("coordinates", "bounds", "climatology", "grid_mapping")
 
 def describe(name: Hashable, source: xr.Variable) -> Variable:
     """Read a variable that xarray has decoded (the facts are in `encoding`) or not (in `attrs`)."""
-    values, attrs = source.values, source.attrs
+    values, attrs = numbers_of(source), source.attrs
     said = {**source.encoding, **attrs}
     packed = not any(key in source.encoding for key, _ in _PACKING)
     on_disk = np.dtype(source.encoding.get("dtype", getattr(source.dtype, "numpy_dtype", values.dtype)))
@@ -50,10 +52,14 @@ def describe(name: Hashable, source: xr.Variable) -> Variable:
         stored = np.rint(stored) if dtype.kind in "iu" and values.dtype.kind == "f" else stored
         invalid = ((stored < valid[0]) | (stored > valid[1])) & ~gaps
         # Attributes outlive arithmetic, and files give ranges in the wrong units: such a range is ignored.
-        tolerated = np.count_nonzero(~gaps) / 2 if "dtype" in source.encoding else 0
-        if np.count_nonzero(invalid) <= tolerated:
+        tolerated = np.count_nonzero(~glimpse(gaps)) / 2 if "dtype" in source.encoding else 0
+        if np.count_nonzero(glimpse(invalid)) <= tolerated:
             storage, gaps = replace(storage, valid=valid), gaps | invalid
     return Variable(name, values, gaps, storage, str(attrs.get("units", "")))
+
+
+def numbers_of(source: xr.Variable) -> Array:
+    return source.data if source.chunks else source.values
 
 
 def is_flag(source: xr.Variable) -> bool:

@@ -12,6 +12,7 @@ from tenfill.containers import axes, cf
 from tenfill.containers.bare import fit_to, nonzero
 from tenfill.containers.base import Change, Cube, Variable
 from tenfill.containers.folding import fold, ordered_axis
+from tenfill.containers.lazy import glimpse, is_lazy
 from tenfill.containers.roles import is_label
 from tenfill.errors import InputError
 from tenfill.problem import Axis
@@ -59,14 +60,15 @@ class Labelled:
                 return None
             cells = cells[variable.name]
         marks = self._by_label(cells) if isinstance(cells, xr.DataArray) else self._by_shape(cells, variable)
+        marks = marks if is_lazy(variable.values) else marks.compute()
         dims = self._dims[variable.name]
-        return self._on_grid(marks, dims).values if set(marks.dims) <= set(dims) else None
+        return self._on_grid(marks, dims).data if set(marks.dims) <= set(dims) else None
 
     def replace(self, changes: Mapping[Hashable, Change]) -> Any:
         def values(name: Hashable, source: xr.DataArray) -> Any:
             if name not in changes:
                 return source.variable.copy()
-            new = self._off_grid(name, changes[name].values).values
+            new = self._off_grid(name, changes[name].values).data
             if isinstance(source.dtype, np.dtype):
                 return new.astype(source.dtype, copy=False)
             nullable, where = source.data.copy(), self._off_grid(name, changes[name].where).values
@@ -137,11 +139,12 @@ class Labelled:
         if cells.dtype.kind not in "biuf":
             raise InputError(f"Marks of type {cells.dtype} are not numbers. Pass booleans.")
         marks = cf.describe(cells.name, cells.variable)
-        return xr.Variable(cells.dims, nonzero(marks.values) & ~np.asarray(marks.gaps))
+        return xr.Variable(cells.dims, nonzero(marks.values) & np.logical_not(marks.gaps))
 
     def _by_shape(self, cells: Any, variable: Variable) -> xr.Variable:
         """Unlabelled marks take the dimensions of this variable, or else of the first that they fit."""
-        flags, refusals = to_host(nonzero(cells)), []
+        flags, refusals = nonzero(cells), []
+        flags = flags if is_lazy(flags) else to_host(flags)
         for source in (self._sources[name] for name in (variable.name, *self._dims)):
             try:
                 fitted = fit_to(flags, source.shape)
@@ -179,7 +182,9 @@ def _measures(name: Hashable, source: xr.Variable) -> bool:
     if source.dtype.kind not in "iufc" or cf.is_flag(source):
         return False
     variable = cf.describe(name, source)
-    return variable.storage.scale != 1 or not is_label(name, variable.values[~np.asarray(variable.gaps)])
+    return variable.storage.scale != 1 or not is_label(
+        name, glimpse(variable.values)[~glimpse(variable.gaps)]
+    )
 
 
 def _axis(dim: Hashable, coordinate: xr.Variable) -> Axis:

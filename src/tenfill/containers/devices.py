@@ -1,15 +1,19 @@
 """Moves between the host and a device."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, TypeVar
 
 import array_api_compat as compat
 import numpy as np
 
 from tenfill.arrays import Array, beside, namespace, to_host
 from tenfill.errors import InputError
+from tenfill.problem import Problem
+
+Answer = TypeVar("Answer")
 
 
 def moved_to(array: Array, other: Array) -> Array:
@@ -18,6 +22,14 @@ def moved_to(array: Array, other: Array) -> Array:
     if namespace(array) is xp:
         return array if xp is np else compat.to_device(array, device)
     return to_host(array) if xp is np else beside(np.array(to_host(array)), other)
+
+
+def solve_on(device: Any, solve: Callable[[Problem], Answer], problem: Problem) -> Answer:
+    """Solve on that device, and bring the arrays of the answer, a dataclass, back to the problem's."""
+    move = mover(device)
+    answer: Any = solve(replace(problem, values=move(problem.values), wanted=move(problem.wanted)))
+    arrays = {name: value for name, value in vars(answer).items() if getattr(value, "shape", ())}
+    return replace(answer, **{name: moved_to(array, problem.values) for name, array in arrays.items()})
 
 
 def mover(device: Any) -> Callable[[Array], Array]:

@@ -50,35 +50,44 @@ def find_gaps(variable: Variable, markers: Iterable[Any], marked: Iterable[Array
     return gaps
 
 
+def float_dtype(variable: Variable) -> Any:
+    """The narrowest floating type that holds the values."""
+    dtype, xp = variable.values.dtype, namespace(variable.values)
+    if xp.isdtype(dtype, "complex floating"):
+        return xp.complex64 if xp.finfo(dtype).bits <= 32 else xp.complex128
+    if xp.isdtype(dtype, "real floating"):
+        return xp.float32 if xp.finfo(dtype).bits <= 32 else xp.float64
+    return xp.float32 if dtype == xp.bool or xp.iinfo(dtype).bits <= 16 else xp.float64
+
+
 def as_floats(variable: Variable, observed: Array) -> Array:
-    """The values in their own units, in the narrowest type that holds them, with NaN where not observed."""
-    values, xp = variable.values, namespace(variable.values)
-    if xp.isdtype(values.dtype, "complex floating"):
-        dtype = xp.complex64 if xp.finfo(values.dtype).bits <= 32 else xp.complex128
-    elif xp.isdtype(values.dtype, "real floating"):
-        dtype = xp.float32 if xp.finfo(values.dtype).bits <= 32 else xp.float64
-    else:
-        dtype = xp.float32 if values.dtype == xp.bool or xp.iinfo(values.dtype).bits <= 16 else xp.float64
+    """The values in their own units, with NaN where not observed."""
+    values, xp, dtype = variable.values, namespace(variable.values), float_dtype(variable)
     floats = np.ascontiguousarray(values, dtype) if xp is np else xp.astype(values, dtype, copy=False)
-    if not xp.all(observed | xp.isnan(floats)):  # plain arrays with NaN need no copy
+    if xp is not np or not np.all(observed | np.isnan(floats)):  # plain arrays with NaN need no copy
         floats = xp.where(observed, floats, xp.nan)
     return variable.storage.unpack(floats) if variable.storage.packed else floats
 
 
-def in_long_outages(
-    known: Array, axis: int, longest: int | np.timedelta64, times: np.ndarray | None
-) -> Array:
-    """True in runs of unknown cells along `axis` that last longer than this many steps, or this long."""
+def too_far(length: int, longest: int | np.timedelta64, times: np.ndarray | None) -> np.ndarray:
+    """How many steps after a known cell the next one ends too long an outage.
+
+    It is given for the step before the first, and then for each step.
+    """
+    if isinstance(longest, int):
+        return np.full(length + 1, min(longest, length) + 2)
+    assert times is not None
+    step = np.sort(np.diff(times))[(length - 2) // 2]
+    clock = np.concatenate([times[:1] - step, times, times[-1:] + step])
+    return clock.searchsorted(clock[:-1] + step + longest, side="right") - np.arange(length + 1)
+
+
+def in_long_outages(known: Array, axis: int, far: np.ndarray) -> Array:
+    """True in runs of unknown cells along `axis` whose known ends lie `too_far` apart."""
     seen = np.moveaxis(to_host(known), axis, -1)
     length = seen.shape[-1]
-    steps = np.arange(1, length + 1, dtype=np.min_scalar_type(length + 1))
+    steps = np.arange(1, length + 1, dtype=np.min_scalar_type(length + 2))
     before = np.maximum.accumulate(np.where(seen, steps, 0), axis=-1)
     after = np.minimum.accumulate(np.where(seen, steps, length + 1)[..., ::-1], axis=-1)[..., ::-1]
-    if isinstance(longest, int):
-        too_long = after - before > longest + 1
-    else:
-        assert times is not None
-        step = np.sort(np.diff(times))[(length - 2) // 2]
-        clock = np.concatenate([times[:1] - step, times, times[-1:] + step])
-        too_long = after >= clock.searchsorted(clock + step + longest, side="right")[before]
+    too_long = after - before >= far.clip(max=length + 2).astype(steps.dtype)[before]
     return moved_to(np.moveaxis(too_long & ~seen, -1, axis), known)

@@ -1,13 +1,13 @@
 """From the user's data and options to the problems that the core solves.
 
 Some facts need the whole of a variable: its limits, its sentinels, its series that were never observed.
-They are gathered here. What applies them (`find_gaps`, `as_floats`, `Stacking`, `write`) works on any block.
+`Reading` gathers them in a few methods, and reads no cell elsewhere, so its arrays may be lazy.
 """
 
 import math
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -17,14 +17,17 @@ import numpy as np
 from tenfill.arrays import Array, is_complex, namespace
 from tenfill.containers.axes import declare
 from tenfill.containers.base import Change, Container, Cube, Variable
-from tenfill.containers.gaps import as_floats, count, find_gaps, in_long_outages, with_markers
+from tenfill.containers.gaps import as_floats, count, find_gaps, in_long_outages, too_far, with_markers
+from tenfill.containers.lazy import is_lazy
 from tenfill.containers.limits import Limits, find_limits, write
 from tenfill.containers.opening import open_container
-from tenfill.containers.options import Missing, Options, Range, read_bounds, read_max_gap, read_missing
-from tenfill.containers.sentinels import extremes, refuse_infinities, refuse_sentinels
+from tenfill.containers.options import Options, Range, read_bounds, read_max_gap, read_missing
+from tenfill.containers.sentinels import Tally, refuse_infinities, refuse_sentinels
 from tenfill.containers.stacking import Stacking, stacking_for
 from tenfill.errors import InputError
 from tenfill.problem import Problem
+
+Count = Any  # an int, or an array with no axes
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,8 @@ class Cells:
     observed: Array  # learned from
     wanted: Array  # gaps to fill
     left: Array  # gaps that stay
-    left_because: Mapping[str, int]
-    skipped: int  # observed cells that are not learned from
+    left_because: Mapping[str, Count]
+    skipped: Count  # observed cells that are not learned from
 
 
 @dataclass(frozen=True)
@@ -97,38 +100,118 @@ class Plan:
     jobs: tuple[Job, ...]
 
 
-def make_plan(data: Any, options: Options) -> Plan:
-    missing, longest = read_missing(options.missing), read_max_gap(options.max_gap)
-    container = open_container(data, options)
-    cubes = declare(container.cubes, options.axes)
-    for cube in cubes:
-        _check(cube, longest)
-    bounds = read_bounds(options.bounds, {v.name for cube in cubes for v in cube.variables})
+class Reading:
+    """The user's data, opened, with the options that say what its cells are."""
 
-    def sort_out(given: Variable, cube: Cube) -> tuple[Variable, Cube, Cells]:
-        variable, markers = with_markers(given, missing.values)
-        marked = [container.align(cells, cube, variable) for cells in missing.cells]
-        gaps = find_gaps(variable, markers, marked)
-        excluded = _excluded(container, cube, variable, options)
-        return variable, cube, _sort_cells(cube, gaps, excluded, container.labelled, longest)
+    def __init__(self, data: Any, options: Options) -> None:
+        self.options, self.missing = options, read_missing(options.missing)
+        self.longest = read_max_gap(options.max_gap)
+        self.container = open_container(data, options)
+        self.cubes = declare(self.container.cubes, options.axes)
+        for cube in self.cubes:
+            _check(cube, self.longest)
+        self.bounds = read_bounds(options.bounds, {v.name for cube in self.cubes for v in cube.variables})
+
+    def marks(self, given: Variable, cube: Cube) -> tuple[Variable, Array | None]:
+        """The variable with all its gaps and markers, and the cells that are to be left out."""
+        variable, markers = with_markers(given, self.missing.values)
+        marked = [self.container.align(cells, cube, variable) for cells in self.missing.cells]
+        excluded = _excluded(self.container, cube, variable, self.options)
+        return replace(variable, gaps=find_gaps(variable, markers, marked)), excluded
+
+    def entry(self, cube: Cube, variable: Variable, excluded: Array | None) -> Entry:
+        """What is to become of a marked variable. It has no limits yet."""
+        xp, gaps = namespace(variable.values), variable.gaps
+        known = ~gaps
+        if cube.absent is not None:
+            known, gaps = known & ~cube.absent, gaps & ~cube.absent
+        observed = known if excluded is None else known & ~excluded
+        reasons: dict[str, Array] = {"skipped": excluded, "never_observed": gaps, "too_long": None}
+        if excluded is not None or not cube.static:
+            in_series = self.container.labelled and excluded is None
+            reasons["never_observed"] = ~self.ever(observed, cube.time if in_series else None)
+        if self.longest is not None and not cube.static:
+            axis = cube.time or 0
+            reasons["too_long"] = self.outages(
+                known, axis, too_far(cube.shape[axis], self.longest, cube.times)
+            )
+        wanted, because = gaps, dict.fromkeys(reasons, 0)
+        for reason, flags in reasons.items():
+            if flags is not None:
+                because[reason], wanted = xp.count_nonzero(wanted & flags), wanted & ~flags
+        skipped = 0 if excluded is None else xp.count_nonzero(known & excluded)
+        cells = Cells(observed, wanted, gaps & ~wanted, because, skipped)
+        return Entry(replace(variable, gaps=None), cube, cells, as_floats(variable, observed), Limits())
+
+    def ever(self, observed: Array, axis: int | None) -> Array:
+        return namespace(observed).any(observed, axis=axis, keepdims=True)
+
+    def outages(self, known: Array, axis: int, far: np.ndarray) -> Array:
+        return in_long_outages(known, axis, far)
+
+    def rules(self, variables: Sequence[Variable]) -> "Rules":
+        """What judges the tallies of these variables."""
+        flag = "only" if self.options.skip is None else "skip"
+        name = f" {given}" if isinstance(given := getattr(self.options, flag), str) else ""
+        return Rules(tuple(variables), self.bounds, self.missing.trusted, flag, name)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Refuses what cannot be filled, and sets the limits of the rest. It reads no cell."""
+
+    variables: tuple[Variable, ...]
+    bounds: Mapping[Hashable, Range]
+    trusted: bool
+    flag: str  # "skip" or "only", whichever leaves cells out
+    marks: str  # what followed that flag
+
+    def judge(self, tallies: Sequence[Tally], skipped: Count = 0) -> list[Limits]:
+        kept, skipped = sum(tally.observed for tally in tallies), int(skipped)
+        if skipped > kept:
+            flag, other = self.flag, "skip" if self.flag == "only" else "only"
+            raise InputError(
+                f"{flag}= (--{flag}{self.marks}) would leave out {skipped / (kept + skipped):.0%} of the "
+                f"observed cells. If its marks mean the reverse, use {other}= (--{other}{self.marks})."
+            )
+        if not kept:
+            raise InputError(
+                "No cell is observed, so there is nothing to learn from. Check what marks the gaps."
+            )
+        return [self._limits(*pair) for pair in zip(self.variables, tallies, strict=True)]
+
+    def _limits(self, variable: Variable, tally: Tally) -> Limits:
+        if not tally.observed:
+            return Limits()
+        refuse_infinities(variable, tally)
+        if not self.trusted:
+            refuse_sentinels(variable, tally)
+        return find_limits(variable, tally.extremes, self.bounds.get(variable.name, (None, None)))
+
+
+def make_plan(data: Any, options: Options) -> Plan:
+    reading = Reading(data.compute() if is_lazy(data) else data, options)
+
+    def settled(given: Sequence[tuple[Variable, Cube]]) -> list[Entry]:
+        entries = [reading.entry(cube, *reading.marks(variable, cube)) for variable, cube in given]
+        tallies, skipped = [Tally.of(e.floats) for e in entries], sum(e.cells.skipped for e in entries)
+        limits = reading.rules([entry.variable for entry in entries]).judge(tallies, skipped)
+        return [replace(entry, limits=own) for entry, own in zip(entries, limits, strict=True)]
 
     def context(cube: Cube) -> Iterator[Array]:
         for variable in cube.context:
             # A fault in a variable that was not asked for only keeps it from being learned from.
             with suppress(InputError):
-                entry = _survey(*sort_out(variable, cube), missing, (None, None))
-                if count(entry.cells.observed) and not is_complex(entry.floats):
-                    yield entry.floats
+                if not is_complex(floats := settled([(variable, cube)])[0].floats):
+                    yield floats
 
-    sorted_out = [sort_out(variable, cube) for cube in cubes for variable in cube.variables]
-    _check_choice([cells for _, _, cells in sorted_out], options)
-    entries = {v.name: _survey(v, cube, cells, missing, bounds[v.name]) for v, cube, cells in sorted_out}
+    entries = {e.variable.name: e for e in settled([(v, c) for c in reading.cubes for v in c.variables])}
     jobs = []
-    for cube in cubes:
+    for cube in reading.cubes:
         if known := tuple(entries[v.name] for v in cube.variables if count(entries[v.name].cells.observed)):
             others = tuple(context(cube))
             jobs.append(Job(known, others, stacking_for(cube, len(known) + len(others))))
-    return Plan(container, entries, tuple(jobs))
+    return Plan(reading.container, entries, tuple(jobs))
 
 
 def _check(cube: Cube, longest: int | np.timedelta64 | None) -> None:
@@ -149,49 +232,3 @@ def _excluded(container: Container, cube: Cube, variable: Variable, options: Opt
     )
     parts = [flags for flags in (skip, None if only is None else ~only) if flags is not None]
     return reduce(or_, parts) if parts else None
-
-
-def _sort_cells(
-    cube: Cube, gaps: Array, excluded: Array | None, labelled: bool, longest: int | np.timedelta64 | None
-) -> Cells:
-    xp = namespace(gaps)
-    known = ~gaps
-    if cube.absent is not None:
-        known, gaps = known & ~cube.absent, gaps & ~cube.absent
-    observed = known if excluded is None else known & ~excluded
-    reasons = {"skipped": excluded, "never_observed": None, "too_long": None}
-    if not xp.any(observed) or (cube.static and excluded is None):
-        reasons["never_observed"] = gaps
-    elif labelled and cube.time is not None and excluded is None:
-        reasons["never_observed"] = ~xp.any(observed, axis=cube.time, keepdims=True)
-    if longest is not None and not cube.static:
-        reasons["too_long"] = in_long_outages(known, cube.time or 0, longest, cube.times)
-    wanted, because = gaps, dict.fromkeys(reasons, 0)
-    for reason, flags in reasons.items():
-        if flags is not None:
-            because[reason], wanted = count(wanted & flags), wanted & ~flags
-    return Cells(observed, wanted, gaps & ~wanted, because, count(known) - count(observed))
-
-
-def _check_choice(cells: list[Cells], options: Options) -> None:
-    kept, skipped = sum(count(each.observed) for each in cells), sum(each.skipped for each in cells)
-    if skipped > kept:
-        flag, other = ("only", "skip") if options.skip is None else ("skip", "only")
-        name = f" {given}" if isinstance(given := getattr(options, flag), str) else ""
-        raise InputError(
-            f"{flag}= (--{flag}{name}) would leave out {skipped / (kept + skipped):.0%} of the observed "
-            f"cells. If its marks mean the reverse, use {other}= (--{other}{name})."
-        )
-    if not kept:
-        raise InputError("No cell is observed, so there is nothing to learn from. Check what marks the gaps.")
-
-
-def _survey(variable: Variable, cube: Cube, cells: Cells, missing: Missing, bounds: Range) -> Entry:
-    floats = as_floats(variable, cells.observed)
-    if not count(cells.observed):
-        return Entry(variable, cube, cells, floats, Limits())
-    refuse_infinities(variable, floats)
-    low, high = extremes(floats)
-    if not missing.trusted:
-        refuse_sentinels(variable, floats, low, high)
-    return Entry(variable, cube, cells, floats, find_limits(variable, (low, high), bounds))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,20 @@ class Stacking:
     stacked: bool
     time: int
     folding: Folding | None
+
+    def __getitem__(self, block: tuple[slice, ...]) -> "Stacking":
+        """That of a block of the cube."""
+        folding, parts = (
+            self.folding and self.folding[block[self.time]],
+            [*block, *[slice(None)] * self.stacked],
+        )
+        if folding is None:
+            return replace(self, axes=tuple(axis[part] for axis, part in zip(self.axes, parts, strict=True)))
+        span = slice(self.time, self.time + len(folding.shape))
+        parts[self.time : self.time + 1] = [slice(None)] * len(folding.shape)
+        axes = [axis[part] for axis, part in zip(self.axes, parts, strict=True)]
+        axes[span] = folding.axes
+        return replace(self, axes=tuple(axes), folding=folding)
 
     def join(self, arrays: Sequence[Array], empty: float | bool) -> Array:
         """One array from those of the variables. Slots of the folding that have no time hold `empty`."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tenfill.containers.lazy import glimpse, is_lazy
 from tenfill.containers.roles import is_label
 from tenfill.errors import InputError
 from tenfill.io.source import Options, Update
@@ -29,7 +30,14 @@ def choose(path: Path, arrays: Mapping[str, np.ndarray], options: Options) -> di
 def companions(updates: Mapping[str, Update], taken: Container[str]) -> Iterator[tuple[str, np.ndarray]]:
     for part, update in updates.items():
         for name, array in update.companions.items():
-            yield free_name(f"{part}_{name}", taken), np.asarray(array)
+            yield free_name(f"{part}_{name}", taken), array if is_lazy(array) else np.asarray(array)
+
+
+def field_companions(
+    updates: Mapping[str, Update], taken: Container[str]
+) -> Iterator[tuple[str, np.ndarray]]:
+    """The companions of a struct's field lie outside the struct, where a name cannot have a dot."""
+    return companions({name.replace(".", "_"): update for name, update in updates.items()}, taken)
 
 
 def free_name(name: str, taken: Container[str]) -> str:
@@ -42,10 +50,10 @@ def free_name(name: str, taken: Container[str]) -> str:
 
 
 def _is_data(name: str, array: np.ndarray) -> bool:
-    if array.size == 1 or is_label(name, np.asarray(array)):
+    if array.size == 1 or is_label(name, np.asarray(glimpse(array))):
         return False
     if array.size > max(array.shape) or array.dtype.kind == "c":
         return True
     # A vector of integers holds labels, and one that only rises or only falls is a coordinate.
-    steps = np.diff(array.ravel())
+    steps = np.diff(glimpse(array).ravel())
     return array.dtype.kind == "f" and not ((steps > 0).all() or (steps < 0).all())

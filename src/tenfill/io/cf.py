@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Container, Iterator, Mapping
-from math import prod
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 from tenfill.io.archive import free_name
+from tenfill.io.chunking import blocks, chunked, loaded
 from tenfill.io.packing import Packing
 from tenfill.io.source import Update
 
@@ -19,10 +19,9 @@ UNDECODED: dict[str, Any] = dict.fromkeys(
     False,
 )
 _MARKERS = ("_FillValue", "missing_value")
-_BLOCK_CELLS = 2**23
 
 
-def decode(groups: Mapping[str, xr.Dataset]) -> dict[str, xr.Dataset]:
+def decode(groups: Mapping[str, xr.Dataset], lazy_above: int | None) -> dict[str, xr.Dataset]:
     """The groups that hold numbers, by their path from the root, which is named ""."""
     parts = {}
     for path, raw in groups.items():
@@ -32,7 +31,7 @@ def decode(groups: Mapping[str, xr.Dataset]) -> dict[str, xr.Dataset]:
                     raw = raw.assign_coords({name: groups[str(parent)].variables[name]})
         dataset = _decode(raw)
         if any(_is_numeric(variable.variable) for variable in dataset.data_vars.values()):
-            parts[path.strip("/")] = dataset
+            parts[path.strip("/")] = chunked(dataset, lazy_above)
     return parts
 
 
@@ -49,11 +48,11 @@ def patch(arrays: Any, old: xr.Dataset, new: xr.Dataset) -> None:
             float(np.ravel(said.get("add_offset", 0))[0]),
             tuple(marker for key in _MARKERS for marker in _numbers(said.get(key), dtype)),
         )
+        if before.chunks and after.data.name == before.data.name:  # it is not filled
+            continue
         for block in blocks(before):
-            raw = np.array(arrays[name][block])
-            if packing.patch(
-                raw.view(_stored_as(raw.dtype, said)), before[block].values, after[block].values
-            ).any():
+            raw, pair = np.array(arrays[name][block]), loaded(before[block], after[block])
+            if packing.patch(raw.view(_stored_as(raw.dtype, said)), *(x.values for x in pair)).any():
                 arrays[name][block] = raw
 
 
@@ -74,14 +73,6 @@ def companions(
                 attrs["units"] = said["units"]
             variable.attrs = attrs
             yield free_name(f"{name}_{kind}", taken), name, variable
-
-
-def blocks(variable: xr.Variable) -> Iterator[slice]:
-    """Runs along the first axis, of whole chunks so that each chunk is compressed once."""
-    length, *others = variable.shape
-    chunk = variable.encoding.get("preferred_chunks", {}).get(variable.dims[0], 1)
-    step = chunk * max(1, _BLOCK_CELLS // (chunk * prod(others)))
-    return (slice(start, min(start + step, length)) for start in range(0, length, step))
 
 
 def _decode(raw: xr.Dataset) -> xr.Dataset:

@@ -93,7 +93,7 @@ def read(path: Path, options: Options | None = None) -> Source:
     except (InputError, MemoryError):
         raise
     except ModuleNotFoundError as error:
-        raise missing_extra(path, error, family.extra or "all") from error
+        raise missing_extra(path, error, "dask" if error.name == "dask" else family.extra or "all") from error
     except Exception as error:  # each library has its own exceptions for a damaged file
         reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
         raise InputError(

@@ -12,6 +12,7 @@ import xarray as xr
 
 from tenfill.errors import InputError
 from tenfill.io import cf
+from tenfill.io.chunking import blocks
 from tenfill.io.source import Options, Source, Update
 
 _ROUNDING = "least_significant_digit"
@@ -26,7 +27,7 @@ def read(path: Path, options: Options) -> Source:
     for dataset in raw.values():
         for name in dataset.data_vars:
             _declare_default_fill(dataset.variables[name])
-    groups = cf.decode(raw)
+    groups = cf.decode(raw, options.lazy_above)
     if not groups:
         raise InputError(f"{path} holds no array of numbers besides its coordinates. Check the file.")
 
@@ -74,7 +75,7 @@ def _write_group(stored: Any, old: xr.Dataset, update: Update) -> None:
             chunksizes=chunks if isinstance(chunks, list) else None,
         )
         variable.setncatts(companion.attrs)
-        for block in cf.blocks(old.variables[owner]):
+        for block in blocks(old.variables[owner]):
             variable[block] = companion[block].values
 
 

@@ -15,6 +15,7 @@ class Options:
     variables: tuple[str, ...] | None = None  # names that will be filled; None means all
     missing: float | None = None  # a value that marks gaps, so no fill may be rounded onto it
     day_first: bool | None = None  # whether 01/02/2020 is in February; None leaves it to the dates
+    lazy_above: int | None = None  # NetCDF and Zarr of more cells than this come as Dask arrays
     sheet: str | None = None
     decimal: str | None = None  # "." or ",", where a table's numbers could be read with either
     markers: tuple[str, ...] = ()  # words that mean "missing" in a table, besides the usual ones

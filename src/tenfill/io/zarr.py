@@ -11,6 +11,7 @@ import xarray as xr
 import zarr
 
 from tenfill.io import archive, cf
+from tenfill.io.chunking import blocks, chunks_for, is_large, loaded
 from tenfill.io.packing import Packing
 from tenfill.io.source import Options, Source, Update
 
@@ -30,7 +31,7 @@ def read(path: Path, options: Options) -> Source:
                 # Zarr 2 gives every array a fill value, 0 unless told. Zero is data.
                 if variable.attrs.get("_FillValue") == 0:
                     del variable.attrs["_FillValue"]
-    groups = cf.decode(raw)
+    groups = cf.decode(raw, options.lazy_above)
     if not groups:
         return _read_unlabelled(path, arrays, options)
 
@@ -42,39 +43,55 @@ def read(path: Path, options: Options) -> Source:
             for new_name, owner, companion in cf.companions(groups[name], update, set(stored)):
                 attrs = {key: np.asarray(value).tolist() for key, value in companion.attrs.items()}
                 array = _create_like(stored[owner], target / name / new_name, companion.dtype, attrs)
-                for block in cf.blocks(groups[name].variables[owner]):
-                    array[block] = companion[block].values
+                _store(array, companion)
         _refresh_index(path, target)
 
     return Source(groups, write)
 
 
 def _read_unlabelled(path: Path, arrays: Mapping[str, zarr.Array], options: Options) -> Source:
-    loaded = {name: _masked(np.asarray(array[...]), array.fill_value) for name, array in arrays.items()}
-    parts = loaded if "" in loaded else archive.choose(path, loaded, options)
+    opened = {name: _open(array, options) for name, array in arrays.items()}
+    parts = opened if "" in opened else archive.choose(path, opened, options)
 
     def write(target: Path, updates: Mapping[str, Update]) -> None:
         _copy(path, target)
         for name, update in updates.items():
-            stored = np.ma.getdata(parts[name]).copy()
-            markers = (arrays[name].fill_value,) if np.ma.isMaskedArray(parts[name]) else ()
-            Packing(markers=markers, missing=options.missing).patch(stored, parts[name], update.values)
-            zarr.open_array(target / name, mode="r+")[...] = stored
+            array = zarr.open_array(target / name, mode="r+")
+            packing = Packing(markers=_markers(array), missing=options.missing)
+            for block in blocks(parts[name]):
+                old, new = loaded(parts[name][block], update.values[block])
+                if packing.patch(stored := np.ma.getdata(old).copy(), old, new).any():
+                    array[block] = stored
             if name:
                 for new_name, companion in archive.companions({name: update}, arrays):
-                    _create_like(arrays[name], target / new_name, companion.dtype, {})[...] = companion
+                    _store(_create_like(arrays[name], target / new_name, companion.dtype, {}), companion)
         if "" not in parts:
             _refresh_index(path, target)
 
     def write_companion(target: Path, companion: np.ndarray) -> None:
-        _create_like(arrays[""], target, companion.dtype, {})[...] = np.asarray(companion)
+        _store(_create_like(arrays[""], target, companion.dtype, {}), companion)
 
     return Source(parts, write, write_companion)
 
 
-def _masked(values: np.ndarray, fill_value: Any) -> np.ndarray:
-    marks_gaps = values.dtype.kind in "iuf" and fill_value and not np.isnan(fill_value)
-    return np.ma.MaskedArray(values, values == fill_value) if marks_gaps else values
+def _open(array: zarr.Array, options: Options) -> Any:
+    if not is_large(array.size, options.lazy_above):
+        values = np.asarray(array[...])
+        return np.ma.MaskedArray(values, values == array.fill_value) if _markers(array) else values
+    import dask.array as da
+
+    values = da.from_zarr(array, chunks=chunks_for(array.shape, array.shards or array.chunks))
+    return da.ma.masked_array(values, values == array.fill_value) if _markers(array) else values
+
+
+def _markers(array: zarr.Array) -> tuple[Any, ...]:
+    marker = array.fill_value
+    return (marker,) if array.dtype.kind in "iuf" and marker and not np.isnan(marker) else ()
+
+
+def _store(array: zarr.Array, values: Any) -> None:
+    for block in blocks(values):
+        array[block] = np.asarray(values[block])
 
 
 def _axis_names(array: zarr.Array) -> Any:

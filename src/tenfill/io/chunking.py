@@ -1,0 +1,56 @@
+"""Hand arrays that are too large to read at once to Dask."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+CHUNK = 1 << 20  # cells
+_MOST_CHUNKS = 20_000  # more would make the graph itself large
+
+
+def chunks_for(shape: Sequence[int], stored: Sequence[int] | None) -> tuple[int, ...]:
+    """Whole stored chunks, joined into blocks that are as near to cubes as they can be, as tiles are."""
+    stored = stored or (1,) * len(shape)
+    sides, cells = list(map(min, stored, shape)), max(CHUNK, math.prod(shape) // _MOST_CHUNKS)
+    while math.prod(sides) < cells * 2 // 3 and (short := [a for a, n in enumerate(shape) if sides[a] < n]):
+        axis = min(short, key=sides.__getitem__)
+        sides[axis] = min(shape[axis], sides[axis] + stored[axis] * max(1, sides[axis] // stored[axis] // 4))
+    return tuple(sides)
+
+
+def is_large(cells: int, most: int | None) -> bool:
+    return most is not None and cells > most
+
+
+def chunked(dataset: Any, most: int | None) -> Any:
+    """A Dataset of more than `most` cells, with its arrays of numbers in Dask."""
+    variables = {
+        name: x for name, x in dataset.data_vars.items() if x.dtype.kind in "iufc" and x.ndim and x.size
+    }
+    if not is_large(sum(x.size for x in variables.values()), most):
+        return dataset
+    import dask.array  # noqa: F401  # so that a missing extra is named
+
+    def lazy(x: Any) -> Any:
+        stored = next(filter(None, map(x.encoding.get, ("shards", "chunks", "chunksizes"))), None)
+        return x.variable.chunk(dict(zip(x.dims, chunks_for(x.shape, stored), strict=True)))
+
+    return dataset.assign({name: lazy(x) for name, x in variables.items()})
+
+
+def blocks(array: Any) -> list[tuple[slice, ...]]:
+    """The chunks of a lazy array or xarray variable, or else the whole of it."""
+    if not getattr(array, "chunks", None):
+        return [(slice(None),) * array.ndim]
+    from dask.array.core import slices_from_chunks
+
+    return slices_from_chunks(array.chunks)
+
+
+def loaded(*arrays: Any) -> tuple[Any, ...]:
+    """Lazy arrays are computed together, so that what they share is read once."""
+    if not any(getattr(array, "chunks", None) for array in arrays):
+        return arrays
+    import dask
+
+    return dask.compute(*arrays, scheduler="synchronous")

@@ -30,6 +30,7 @@ def still_axis(values: np.ndarray, found: Survey, least_noise: float) -> int | N
     shared = (here.conj() * (beside - np.roll(beside, values.shape[axis] // 2, axis))).real
     power = (shared.mean() - 4 * shared.std() / np.sqrt(shared.size)) / seen.mean() ** 2
     size = np.sqrt(max(power, 0.0))
-    # The scene must predict the other cells nearly as well as any model; the more so for small things.
-    close = noise < max((3.5 if size > 0.3 * contrast else 1.5) * least_noise, 0.05 * contrast)
+    # The scene must predict the rest closely, or about as well as any model; more so for small things.
+    share, factor = (0.11, 3.5) if size > 0.3 * contrast else (0.05, 1.5)
+    close = noise < max(share * contrast, factor * least_noise)
     return axis if close and noise < contrast / 5 and max(4 * noise, 0.03) < size < 2 * contrast else None

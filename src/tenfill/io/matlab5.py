@@ -20,7 +20,7 @@ from tenfill.io.source import Options, Source, Update
 
 _HEADER = 128  # bytes
 _OBJECTS_AT = slice(116, 124)  # in the header: the offset of the variable that holds all objects
-_COMPRESSED = 15
+_MATRIX, _COMPRESSED = 14, 15  # kinds of record
 _STRUCT_CLASS, _NUMERIC_CLASSES = 2, range(6, 16)
 _DTYPES = {1: "i1", 2: "u1", 3: "<i2", 4: "<u2", 5: "<i4", 6: "<u4", 7: "<f4", 9: "<f8", 12: "<i8", 13: "<u8"}
 
@@ -47,22 +47,20 @@ def read(path: Path, options: Options) -> Source:
         body = _inflate(record)
         found = [(planes, updates[name].values) for name, planes in _arrays(body) if name in updates]
         for planes, new in found:
-            for plane, component in zip(planes, (new.real, new.imag), strict=False):
-                packing.patch(plane, plane, component)
+            packing.patch_parts(planes, new)
         if not found:
             return record
         if record[0] != _COMPRESSED:
             return bytes(record[:8]) + body
-        deflated = zlib.compress(struct.pack("<II", 14, len(body)) + body)
+        deflated = zlib.compress(struct.pack("<II", _MATRIX, len(body)) + body)
         return struct.pack("<II", _COMPRESSED, len(deflated)) + deflated
 
     def write(target: Path, updates: Mapping[str, Update]) -> None:
         header = bytearray(contents[:_HEADER])
         objects_at = int.from_bytes(header[_OBJECTS_AT], "little")
         pieces = [patched(record, updates) for offset, record in records.items() if offset != objects_at]
-        flat = {name.replace(".", "_"): update for name, update in updates.items()}
         buffer = BytesIO()
-        savemat(buffer, dict(archive.companions(flat, taken)), do_compression=True)
+        savemat(buffer, dict(archive.field_companions(updates, taken)), do_compression=True)
         pieces.append(buffer.getvalue()[_HEADER:])
         if objects_at in records:
             header[_OBJECTS_AT] = (_HEADER + sum(map(len, pieces))).to_bytes(8, "little")

@@ -28,11 +28,9 @@ def read(path: Path, options: Options) -> Source:
                 dataset = file[name.replace(".", "/")]
                 stored = dataset[...]
                 planes = [stored["real"], stored["imag"]] if stored.dtype.names else [stored]
-                for plane, component in zip(planes, (update.values.real, update.values.imag), strict=False):
-                    packing.patch(plane.T, plane.T, component)
+                packing.patch_parts([plane.T for plane in planes], update.values)
                 dataset[...] = stored
-            flat = {name.replace(".", "_"): update for name, update in updates.items()}
-            for name, array in archive.companions(flat, file):
+            for name, array in archive.field_companions(updates, file):
                 _create(file, name, array)
         target.write_bytes(buffer.getbuffer())
 

@@ -69,9 +69,8 @@ def _by_variable(variables: Sequence[Summary], measured: bool) -> list[str]:
 def _notes(summary: Summary) -> list[str]:
     lines = []
     if summary["left"]:
-        counts = {_WHY_LEFT[why]: cells for why, cells in summary["left_because"].items() if cells}
-        reasons = [f"{cells:,} {why}" if len(counts) > 1 else why for why, cells in counts.items()]
-        lines.append(f"Left {_some(summary['left'], 'gap')} empty: {'; '.join(reasons)}.")
+        reasons = [f"{cells:,} {_WHY_LEFT[why]}" for why, cells in summary["left_because"].items() if cells]
+        lines.append(f"Gaps left empty: {'; '.join(reasons)}.")
     if summary["left_because"]["never_observed"]:
         lines.append("To fill series that were never observed, mark where with only= (--only).")
     if summary.get("added_rows"):

@@ -172,3 +172,12 @@ def test_progress_only_rises_and_ends_at_one(made, method):
 def test_an_impossible_request_names_its_cause(given, method, cause):
     with pytest.raises(InputError, match=cause):
         quick(given, method)
+
+
+@pytest.mark.parametrize("length", [4, 8, 20])
+def test_a_short_ramp_is_interpolated(length):
+    truth = 10.0 * np.arange(1, length + 1)
+    values = truth.copy()
+    values[1] = np.nan
+    recovery = recover(Problem(values, np.isnan(values), (Axis(),)))
+    assert recovery.values[1] == pytest.approx(20, abs=1e-3)

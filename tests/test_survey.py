@@ -56,3 +56,10 @@ def test_separate_pictures_are_told_from_frames_of_one_scene(made):
     pictures = made.smooth((5, 100, 100), (0, 1, 1))
     assert unrelated(made.gaps(pictures), 0, 2)
     assert not unrelated(made.gaps(pictures[0] + 0.3 * pictures), 0, 2)
+
+
+def test_heavy_tailed_rows_in_no_order_have_no_period():
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        rows = rng.lognormal(0, 2, (120, 1)) * rng.random(30)
+        assert period(rows, 0) is None

@@ -60,7 +60,7 @@ def test_a_procrustes_step_finds_a_hidden_rotation(made, dtype):
     x, hidden = made.noise((4, 30), dtype), np.linalg.qr(made.noise((4, 4), dtype)).Q
     basis = Basis({0: "learned"}, x)
     basis.learn(basis.forward(x), hidden @ x, 0.0)
-    np.testing.assert_allclose(basis.learned_matrices()[0], hidden, atol=1e-8)
+    np.testing.assert_allclose(basis.learned_matrices()[0], hidden, atol=1e-6)  # its inertia is 1e-7
 
 
 def test_principal_components_come_strongest_first(made):

@@ -63,6 +63,10 @@ def fibres(values: np.ndarray, axis: int, scaled: Sequence[int] = ()) -> np.ndar
 def survey(values: np.ndarray, axes: Sequence[Axis], scaled: Sequence[int] = ()) -> Survey:
     steps, ordered = [], []
     for axis, known in enumerate(axes):
+        if (
+            known.kind == "unknown" and values.shape[axis] == values.size
+        ):  # a vector has nothing but its order
+            known = Axis("ordered")
         rows = fibres(values, axis, scaled)
         row, place = np.nonzero(rows == rows)
         seen = rows[row, place]
@@ -109,11 +113,13 @@ def period(values: np.ndarray, axis: int, scaled: Sequence[int] = ()) -> int | N
     rows = fibres(values, axis, scaled)
     rows = rows - np.nan_to_num(moments(rows, [0])[0])
     seen = rows == rows
-    filled, size = np.where(seen, rows, 0), 1 << (length + length // 4).bit_length()
+    filled, size = np.where(seen, rows, 0), 1 << (length + length // 2).bit_length()
+    # A few huge cells would make troughs by chance.
+    filled /= np.maximum(1, np.abs(filled) / (3 * np.abs(filled).sum() / max(seen.sum(), 1) + 1e-300))
 
     def lagged(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         product = np.fft.fft(a, size).conj() * np.fft.fft(b, size)
-        return np.fft.ifft(product.sum(axis=0)).real[: length // 4 + 2]
+        return np.fft.ifft(product.sum(axis=0)).real[: length // 2 + 2]
 
     pairs = lagged(seen, seen)
     squares = lagged(energy(filled), seen) + lagged(seen, energy(filled)) - 2 * lagged(filled, filled)
@@ -121,10 +127,12 @@ def period(values: np.ndarray, axis: int, scaled: Sequence[int] = ()) -> int | N
     if len(lags) < 8:
         return None
     variogram = squares[lags] / pairs[lags]
-    # At a period, cells are far more alike than they were at some shorter lag.
-    dip = variogram / np.maximum(np.maximum.accumulate(variogram), 1e-30)
+    # At a period, cells are far more alike than they are at the shorter lags.
+    dip = variogram / np.maximum(np.cumsum(variogram) / np.arange(1, len(lags) + 1), 1e-30)
     troughs = np.flatnonzero((variogram[1:-1] < variogram[:-2]) & (variogram[1:-1] <= variogram[2:])) + 1
-    troughs = troughs[(dip[troughs] < 0.75 - 4 / np.sqrt(pairs[lags[troughs]])) & (lags[troughs] >= 4)]
+    troughs = troughs[(lags[troughs] >= 4) & (lags[troughs] <= length // 4)]
+    again = dip[np.minimum(np.searchsorted(lags, 2 * lags[troughs]), len(lags) - 1)]
+    troughs = troughs[(dip[troughs] < 0.75 - 4 / np.sqrt(pairs[lags[troughs]])) & (again < 0.8)]
     if not len(troughs):
         return None
     return int(lags[troughs[np.argmax(dip[troughs] <= dip[troughs].min() + 0.1)]])

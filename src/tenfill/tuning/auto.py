@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tenfill import presets
 from tenfill.arrays import energy
 from tenfill.model import Model, Trial
 from tenfill.problem import Effort, Problem, Progress
@@ -17,6 +18,7 @@ from tenfill.tuning.search import try_settings
 
 MEAN = Model()
 PROMISE = 1.15  # a family is searched if its usual model is within this factor of the leader's error
+FEW = 30  # observed cells, among which held-out ones could choose nothing
 SMALL = 20_000  # cells below which differences between trials are mostly luck, so fewer are made
 
 Family = Callable[[np.ndarray, Start], Model]
@@ -97,9 +99,9 @@ def choose(
     exam = exam_of(problem, layout, mean, budget.search_cells, rng)
     families, tuner = Families(found, layout.tile, budget.pace), Tuner(exam, budget, rng)
     order, trials = len(families.axes), budget.trials // (4 if problem.values.size < SMALL else 1)
+    if np.count_nonzero(problem.values == problem.values) < FEW or not len(exam.truth):
+        return replace(layout, start=((1.0, presets.smooth(found)),)), exam
     smooth = tuner.tune(families.smooth, 1 + order * (order > 1), MEAN, trials // 2)
-    if not len(exam.truth):
-        return replace(layout, start=((1.0, smooth),)), exam
     progress(0.1)
     if order > 1 and not (quick and families.pictorial):
         low_rank = tuner.tune(families.low_rank, 1 + order, smooth, trials // 4 * (not families.pictorial))

@@ -68,3 +68,14 @@ def test_fills_that_overlap_in_time_restore_the_blas(made, blas_threads):
 def test_no_workers_is_refused():
     with pytest.raises(InputError, match="workers"), workers(0):
         pass
+
+
+def test_the_blas_is_limited_from_any_thread_and_restored_by_the_last_to_leave(blas_threads):
+    first, second = (workers(1), ThreadPoolExecutor(1)), (workers(1), ThreadPoolExecutor(1))
+    for context, thread in (first, second):
+        thread.submit(context.__enter__).result()
+        assert set(blas_threads()) == {1}
+    for context, thread in (first, second):
+        thread.submit(context.__exit__, None, None, None).result()
+        thread.shutdown()
+    assert set(blas_threads()) == {3}

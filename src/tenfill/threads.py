@@ -9,7 +9,7 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from tenfill.errors import InputError
 
@@ -38,13 +38,24 @@ class _SerialBlas:
         with self.lock:
             self.users += 1
             if self.users == 1:
-                self.limit = _controller().limit(limits=1, user_api="blas")
+                with _any_thread():
+                    self.limit = _controller().limit(limits=1, user_api="blas")
 
     def __exit__(self, *_: object) -> None:
         with self.lock:
             self.users -= 1
             if self.users == 0:
-                self.limit.restore_original_limits()
+                with _any_thread():
+                    self.limit.restore_original_limits()
+
+
+@contextmanager
+def _any_thread() -> Iterator[None]:
+    """From version 3.8, threadpoolctl ignores every thread but the first that set OpenBLAS's limit."""
+    release = getattr(OpenBLASController, "clear_controlling_thread", lambda force: None)
+    release(force=True)
+    yield
+    release(force=True)
 
 
 _serial_blas = _SerialBlas()

@@ -2,13 +2,14 @@
 
 import math
 import time
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from tenfill.arrays import Array, namespace
-from tenfill.containers.plan import Count, Entry, Job, Plan
+from tenfill.containers.gaps import count
+from tenfill.containers.plan import Entry, Job, Plan
 from tenfill.engine import Report
 from tenfill.errors import InputError
 from tenfill.model import Model
@@ -47,30 +48,31 @@ class _Outcome:
             {name: arrays[name] if name in arrays else blank(e) for name, e in entries}
         )
 
-    def _counts(self, flags: Mapping[str, Mapping[Hashable, Array]]) -> list[dict[str, Any]]:
-        """For each variable. They are arrays with no axes, which are lazy if the data is."""
-
-        def count(cells: Array | None) -> Count:
-            return 0 if cells is None else namespace(cells).count_nonzero(cells)
-
-        return [
-            {
-                "observed": count(entry.cells.observed) + entry.cells.skipped,
-                "filled": count(entry.cells.wanted),
-                "left": count(entry.cells.left),
-                "left_because": entry.cells.left_because,
-                **{key: count(arrays.get(name)) for key, arrays in flags.items()},
+    def _masks(self, flags: Mapping[str, Mapping[Hashable, Array]]) -> Iterator[dict[str, Array | None]]:
+        """For each variable, the cells that the summary counts."""
+        for name, entry in self._entries.items():
+            cells, own = entry.cells, {key: arrays.get(name) for key, arrays in flags.items()}
+            observed = cells.observed if cells.skipped is None else cells.observed | cells.skipped
+            yield {
+                "observed": observed,
+                "filled": cells.wanted,
+                "left": cells.left,
+                **cells.left_because(),
+                **own,
             }
-            for name, entry in self._entries.items()
-        ]
 
-    def _summary(self, counts: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    def _summary(self, counts: Sequence[Mapping[str, int]]) -> dict[str, Any]:
         variables: list[dict[str, Any]] = [
-            {"name": None if name is None else str(name), "units": entry.variable.units, **_plain(own)}
+            {
+                "name": None if name is None else str(name),
+                "units": entry.variable.units,
+                **{key: cells for key, cells in own.items() if key not in entry.cells.reasons},
+                "left_because": {reason: own[reason] for reason in entry.cells.reasons},
+            }
             for (name, entry), own in zip(self._entries.items(), counts, strict=True)
         ]
-        totals = {key: sum(each[key] for each in variables) for key in counts[0] if key != "left_because"}
         reasons = variables[0]["left_because"]
+        totals = {key: sum(each[key] for each in variables) for key in counts[0] if key not in reasons}
         return {
             **self._settings,
             "cells": totals["observed"] + totals["filled"] + totals["left"],
@@ -118,11 +120,11 @@ class Result(_Outcome):
     @cached_property
     def _figures(self) -> tuple[list[dict[str, Any]], dict[Hashable, Any]]:
         """The counts of each variable, and the root of the sum of its squared errors."""
-        counts = self._counts({"uninformed": self._uninformed, "outliers": self._outliers})
-        return self._measure(counts, self._std)
+        masks = self._masks({"uninformed": self._uninformed, "outliers": self._outliers})
+        return self._measure(masks, self._std)
 
-    def _measure(self, counts: Any, std: Mapping[Hashable, Array]) -> Any:
-        return counts, {name: norm(errors) for name, errors in std.items()}
+    def _measure(self, masks: Iterator[Mapping[str, Array]], std: Mapping[Hashable, Array]) -> Any:
+        return _counts(masks), {name: norm(errors) for name, errors in std.items()}
 
     @property
     def rmse(self) -> float | None:
@@ -131,7 +133,7 @@ class Result(_Outcome):
 
     def _rmse(self, names: Collection[Hashable]) -> float | None:
         counts, norms = self._figures
-        filled = {n: int(own["filled"]) for n, own in zip(self._entries, counts, strict=True) if n in names}
+        filled = {n: own["filled"] for n, own in zip(self._entries, counts, strict=True) if n in names}
         cells = sum(filled[name] for name in names if name in norms)
         return math.hypot(*(norms.get(name, 0) for name in names)) / math.sqrt(cells) if cells else None
 
@@ -187,7 +189,7 @@ class Result(_Outcome):
 
     def _most_filled(self) -> Hashable:
         pairs = zip(self._entries, self._figures[0], strict=True)
-        return max(pairs, key=lambda pair: int(pair[1]["filled"]))[0]
+        return max(pairs, key=lambda pair: pair[1]["filled"])[0]
 
     def _to_draw(self, name: Hashable, at: Place) -> tuple[Entry, Array, Array | None, Place]:
         return self._entries[name], self._changes[name].values, self._std.get(name), at
@@ -224,7 +226,7 @@ class Separated(_Outcome):
 
     def summary(self) -> dict[str, Any]:
         """Counts, in all and for each variable, fit for JSON."""
-        return self._summary(self._counts({"flagged": self._flagged}))
+        return self._summary(_counts(self._masks({"flagged": self._flagged})))
 
     def __str__(self) -> str:
         return describe_separation(self.summary())
@@ -250,8 +252,8 @@ def norm(std: Array) -> float:
     return peak and peak * math.sqrt(float(xp.sum(xp.square(std / peak))))
 
 
-def _plain(counts: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: _plain(own) if isinstance(own, Mapping) else int(own) for key, own in counts.items()}
+def _counts(masks: Iterator[Mapping[str, Array]]) -> list[dict[str, int]]:
+    return [{key: count(cells) for key, cells in own.items()} for own in masks]
 
 
 def _zeros(entry: Entry) -> Array:

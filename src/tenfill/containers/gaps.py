@@ -12,8 +12,8 @@ from tenfill.containers.base import Variable
 from tenfill.containers.devices import moved_to
 
 
-def count(flags: Array) -> int:
-    return int(namespace(flags).count_nonzero(flags))
+def count(flags: Array | None) -> int:
+    return 0 if flags is None else int(namespace(flags).count_nonzero(flags))
 
 
 def with_markers(variable: Variable, missing: Iterable[Any]) -> tuple[Variable, list[Any]]:

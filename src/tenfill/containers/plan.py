@@ -27,8 +27,6 @@ from tenfill.containers.stacking import Stacking, stacking_for
 from tenfill.errors import InputError
 from tenfill.problem import Problem
 
-Count = Any  # an int, or an array with no axes
-
 
 @dataclass(frozen=True)
 class Cells:
@@ -37,8 +35,16 @@ class Cells:
     observed: Array  # learned from
     wanted: Array  # gaps to fill
     left: Array  # gaps that stay
-    left_because: Mapping[str, Count]
-    skipped: Count  # observed cells that are not learned from
+    reasons: Mapping[str, Array | None]  # for leaving a gap, each of which broadcasts
+    skipped: Array | None  # observed cells that are not learned from
+
+    def left_because(self) -> dict[str, Array | None]:
+        """Each gap that stays goes under the first reason that holds for it."""
+        rest, because = self.left, dict.fromkeys(self.reasons)
+        for reason, flags in self.reasons.items():
+            if flags is not None:
+                because[reason], rest = rest & flags, rest & ~flags
+        return because
 
 
 @dataclass(frozen=True)
@@ -121,7 +127,7 @@ class Reading:
 
     def entry(self, cube: Cube, variable: Variable, excluded: Array | None) -> Entry:
         """What is to become of a marked variable. It has no limits yet."""
-        xp, gaps = namespace(variable.values), variable.gaps
+        gaps = variable.gaps
         known = ~gaps
         if cube.absent is not None:
             known, gaps = known & ~cube.absent, gaps & ~cube.absent
@@ -135,12 +141,8 @@ class Reading:
             reasons["too_long"] = self.outages(
                 known, axis, too_far(cube.shape[axis], self.longest, cube.times)
             )
-        wanted, because = gaps, dict.fromkeys(reasons, 0)
-        for reason, flags in reasons.items():
-            if flags is not None:
-                because[reason], wanted = xp.count_nonzero(wanted & flags), wanted & ~flags
-        skipped = 0 if excluded is None else xp.count_nonzero(known & excluded)
-        cells = Cells(observed, wanted, gaps & ~wanted, because, skipped)
+        left = gaps & reduce(or_, (flags for flags in reasons.values() if flags is not None))
+        cells = Cells(observed, gaps & ~left, left, reasons, None if excluded is None else known & excluded)
         return Entry(replace(variable, gaps=None), cube, cells, as_floats(variable, observed), Limits())
 
     def ever(self, observed: Array, axis: int | None) -> Array:
@@ -166,8 +168,8 @@ class Rules:
     flag: str  # "skip" or "only", whichever leaves cells out
     marks: str  # what followed that flag
 
-    def judge(self, tallies: Sequence[Tally], skipped: Count = 0) -> list[Limits]:
-        kept, skipped = sum(tally.observed for tally in tallies), int(skipped)
+    def judge(self, tallies: Sequence[Tally]) -> list[Limits]:
+        kept, skipped = sum(tally.observed for tally in tallies), sum(tally.skipped for tally in tallies)
         if skipped > kept:
             flag, other = self.flag, "skip" if self.flag == "only" else "only"
             raise InputError(
@@ -194,8 +196,8 @@ def make_plan(data: Any, options: Options) -> Plan:
 
     def settled(given: Sequence[tuple[Variable, Cube]]) -> list[Entry]:
         entries = [reading.entry(cube, *reading.marks(variable, cube)) for variable, cube in given]
-        tallies, skipped = [Tally.of(e.floats) for e in entries], sum(e.cells.skipped for e in entries)
-        limits = reading.rules([entry.variable for entry in entries]).judge(tallies, skipped)
+        tallies = [Tally.of(entry.floats, entry.cells.skipped) for entry in entries]
+        limits = reading.rules([entry.variable for entry in entries]).judge(tallies)
         return [replace(entry, limits=own) for entry, own in zip(entries, limits, strict=True)]
 
     def context(cube: Cube) -> Iterator[Array]:

@@ -43,17 +43,18 @@ class Tally:
     observed: int = 0
     negative: int = 0
     infinite: int = 0
+    skipped: int = 0  # observed too, but left out, and counted in nothing else
     bottom: _End = _End()
     top: _End = _End()  # of the values with their sign turned
 
     @staticmethod
-    def of(floats: Array) -> "Tally":
-        xp, real = namespace(floats), _real(floats)
+    def of(floats: Array, skipped: Array = None) -> "Tally":
+        xp, real, out = namespace(floats), _real(floats), count(skipped)
         if not (observed := count(~xp.isnan(real))):
-            return Tally()
+            return Tally(skipped=out)
         low, high = extremes(real)
         ends = _End.of(real, low), _End.of(-real, -high)
-        return Tally(observed, count(real < 0), count(xp.isinf(floats)), *ends)
+        return Tally(observed, count(real < 0), count(xp.isinf(floats)), out, *ends)
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(**{name: own + getattr(other, name) for name, own in vars(self).items()})

@@ -54,10 +54,9 @@ class LazyReading(Reading):
         self._compute = compute
         self._marks = {v.name: self.marks(v, cube) for cube in self.cubes for v in cube.variables}
         entries = [self.entry(cube, *self._marks[v.name]) for cube in self.cubes for v in cube.variables]
-        tallies = [self._apart(by_chunk(entry.floats, Tally.of)) for entry in entries]
-        skipped = self._apart(da.asarray(sum(entry.cells.skipped for entry in entries)))
+        tallies = [self._apart(by_chunk(Tally.of, entry.floats, entry.cells.skipped)) for entry in entries]
         rules = self.rules([_hollow(entry.variable) for entry in entries])
-        self._limits = dask.delayed(partial(_judge, rules))(tallies, skipped)
+        self._limits = dask.delayed(partial(_judge, rules))(tallies)
         if compute:
             self._limits = compute(self._limits)[0]
         else:  # no tile is solved before the whole is found fit
@@ -115,14 +114,24 @@ class LazyReading(Reading):
         return fact if self._compute else clone(fact)
 
 
-def by_chunk(array: da.Array, measure: Callable[[np.ndarray], Any]) -> da.Array:
-    """An array of objects: the measure of each chunk."""
-    one, meta = (1,) * array.ndim, np.empty((0,) * array.ndim, object)
-    return array.map_blocks(lambda chunk: np.full(one, measure(chunk), object), chunks=one, meta=meta)
+def by_chunk(measure: Callable[..., Any], first: da.Array, *others: da.Array | None) -> da.Array:
+    """An array of objects: the measure of each chunk of these arrays.
+
+    One task takes all that is to be known of a chunk. Dask would keep it for each further reduction.
+    """
+    one, meta = (1,) * first.ndim, np.empty((0,) * first.ndim, object)
+
+    def boxed(*chunks: np.ndarray) -> np.ndarray:
+        box = np.empty(one, object)
+        box.fill(measure(*chunks))
+        return box
+
+    alike = (other if other is None else other.rechunk(first.chunks) for other in others)
+    return da.map_blocks(boxed, first, *alike, chunks=one, meta=meta)
 
 
-def _judge(rules: Rules, tallies: Sequence[np.ndarray], skipped: int) -> list[Limits]:
-    return rules.judge([sum(by_chunks.flat, Tally()) for by_chunks in tallies], skipped)
+def _judge(rules: Rules, tallies: Sequence[np.ndarray]) -> list[Limits]:
+    return rules.judge([sum(by_chunks.flat, Tally()) for by_chunks in tallies])
 
 
 def _after(chunk: np.ndarray, _: Any) -> np.ndarray:

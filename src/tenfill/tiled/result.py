@@ -1,13 +1,14 @@
 """A result whose arrays are lazy. Its figures are computed, in one pass, when they are first asked for."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import dask
 
 from tenfill.arrays import Array
+from tenfill.containers.gaps import count
 from tenfill.containers.plan import Entry
 from tenfill.result import Place, Result, norm
 from tenfill.tiled.grid import Grid
@@ -19,9 +20,15 @@ class LazyResult(Result):
         super().__init__(*arguments)
         self._on_disk = on_disk
 
-    def _measure(self, counts: Any, std: Mapping[Hashable, Array]) -> Any:
-        counts, norms = dask.compute(counts, [by_chunk(errors, norm) for errors in std.values()])
-        return counts, {name: math.hypot(*own.flat) for name, own in zip(std, norms, strict=True)}
+    def _measure(self, masks: Iterator[Mapping[str, Array]], std: Mapping[Hashable, Array]) -> Any:
+        named = list(masks)
+        counts, norms = dask.compute(
+            [by_chunk(lambda *cells: list(map(count, cells)), *own.values()) for own in named],
+            [by_chunk(norm, errors) for errors in std.values()],
+        )
+        sums = (map(sum, zip(*by_chunks.flat, strict=True)) for by_chunks in counts)
+        totals = [dict(zip(keys, own, strict=True)) for keys, own in zip(named, sums, strict=True)]
+        return totals, {name: math.hypot(*own.flat) for name, own in zip(std, norms, strict=True)}
 
     def _most_filled(self) -> Hashable:
         return super()._most_filled() if self._is_cheap else next(iter(self._models or self._entries))

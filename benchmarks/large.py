@@ -33,7 +33,8 @@ def waves(block: tuple[slice, ...], seed: int, shortest: float) -> np.ndarray:
     numbers = rng.standard_normal((3, WAVES)) * 2 * np.pi / lengths / np.sqrt(3)
     sizes = np.sqrt(2 * lengths / lengths.sum()) * np.exp(2j * np.pi * rng.random(WAVES))
     t, y, x = (np.exp(1j * np.outer(np.r_[part], k)) for part, k in zip(block, numbers, strict=True))
-    return ((t[:, None] * y * sizes) @ x.T).real
+    rows = (t[:, None] * y * sizes).reshape(-1, WAVES)
+    return (rows.view(float) @ x.conj().view(float).T).reshape(len(t), len(y), len(x))  # the real part
 
 
 def truth(block: tuple[slice, ...]) -> np.ndarray:
@@ -78,7 +79,7 @@ def main() -> None:
         command = [sys.executable, "-c", "from tenfill.cli import main; main()", "fill", given, "-o", filled]
         start = time.perf_counter()
         process = subprocess.Popen(
-            [*command, "--effort", "quick", "--json", *options], stdout=subprocess.PIPE
+            [*command, "--effort", "quick", "--memory", "2GB", "--json", *options], stdout=subprocess.PIPE
         )
         printed = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)

@@ -110,3 +110,8 @@ def test_counts_past_two_to_the_31_do_not_overflow(monkeypatch):
     tiles = grid.Grid.of(Bare(da.zeros((2**14,) * 3, chunks=2**12)).cubes[0])
     assert 1e6 < np.prod(tiles.sides) <= 2e6
     assert [spans[-1].stop for spans in tiles.spans] == [2**14] * 3
+
+
+def test_data_that_was_rechunked_and_is_out_of_order_fills_the_same(sea, made):
+    shuffled = sea[0].chunk(7)[made.rng.permutation(30)].chunk(12)
+    xr.testing.assert_identical(fill(shuffled).filled.sortby("time"), fill(sea[0].chunk(12)).filled)

@@ -85,9 +85,9 @@ def _learn(
     windows = sample(reading, cube, grid)
     reading.vet(windows)
     known = [at for at in range(len(cube.variables)) if any(w[at].cells.observed.any() for w in windows)]
-    all_seen = math.prod(grid.shape) == 1 or (
-        cube.static and reading.options.skip is reading.options.only is None
-    )
+    options = reading.options
+    # Only then does a sample without gaps show that there are none to fill.
+    all_seen = math.prod(grid.shape) == 1 or (cube.static and options.skip is None and options.only is None)
     if not known or (all_seen and not settings["denoise"] and not _job(Job, windows[0]).has_gaps):
         return None
     job = _job(LazyJob, [reading.entries[cube.variables[at].name] for at in known])

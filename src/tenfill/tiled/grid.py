@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise, product
+from itertools import accumulate, islice, pairwise, product
 from typing import Any
 from uuid import uuid4
 
@@ -71,7 +71,7 @@ class Grid:
             for n, side in zip(self.shape, sides, strict=True)
         )
         tiles = (index for box in product(*runs) for index in product(*box))
-        while batch := [index for _, index in zip(range(size), tiles, strict=False)]:
+        while batch := list(islice(tiles, size)):
             yield batch
 
 

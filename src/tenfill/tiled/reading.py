@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
+from uuid import uuid4
 
 import dask
 import dask.array as da
 import numpy as np
-from dask.graph_manipulation import clone
+from dask._task_spec import Task, convert_legacy_graph
 
 from tenfill.containers.base import Change, Cube, Variable
 from tenfill.containers.gaps import in_long_outages
@@ -54,7 +55,8 @@ class LazyReading(Reading):
         self._compute = compute
         self._marks = {v.name: self.marks(v, cube) for cube in self.cubes for v in cube.variables}
         entries = [self.entry(cube, *self._marks[v.name]) for cube in self.cubes for v in cube.variables]
-        tallies = [self._apart(by_chunk(Tally.of, entry.floats, entry.cells.skipped)) for entry in entries]
+        tallies = [by_chunk(Tally.of, entry.floats, entry.cells.skipped) for entry in entries]
+        tallies = tallies if compute else list(map(_apart, tallies))
         rules = self.rules([_hollow(entry.variable) for entry in entries])
         self._limits = dask.delayed(partial(_judge, rules))(tallies)
         if compute:
@@ -73,7 +75,7 @@ class LazyReading(Reading):
         seen = super().ever(observed, axis)
         if isinstance(seen, np.ndarray):
             return seen
-        return da.from_array(self._compute(seen)[0], seen.chunks) if self._compute else clone(seen)
+        return da.from_array(self._compute(seen)[0], seen.chunks) if self._compute else _apart(seen)
 
     def outages(self, known: Any, axis: int, far: np.ndarray) -> Any:
         if isinstance(known, np.ndarray):
@@ -109,9 +111,23 @@ class LazyReading(Reading):
         except InputError:
             dask.compute(self._limits)
 
-    def _apart(self, fact: da.Array) -> da.Array:
-        """It reads the chunks for itself. Dask would otherwise hold them all until the fact is known."""
-        return fact if self._compute else clone(fact)
+
+def _apart(fact: da.Array) -> da.Array:
+    """The same under new keys, so that it reads the chunks for itself.
+
+    Dask would otherwise hold them all until the fact is known. Its own `clone` breaks rechunked arrays.
+    """
+    graph, mark = convert_legacy_graph(dict(fact.dask)), uuid4().hex
+    names: dict[Any, Any] = {
+        key: (f"{key[0]}-{mark}", *key[1:]) if isinstance(key, tuple) else f"{key}-{mark}"
+        for key, node in graph.items()
+        if isinstance(node, Task) or node.dependencies - {key}
+    }
+    renamed = {
+        names.get(key, key): node.substitute(names, key=names[key]) if key in names else node
+        for key, node in graph.items()
+    }
+    return da.Array(renamed, f"{fact.name}-{mark}", fact.chunks, meta=fact._meta)
 
 
 def by_chunk(measure: Callable[..., Any], first: da.Array, *others: da.Array | None) -> da.Array:

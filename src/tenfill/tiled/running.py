@@ -46,9 +46,10 @@ def scheduling(run: Run, workers: int | None, cells: int) -> Iterator[tuple[Call
         yield partial(dask.threaded.get, num_workers=threads), threads
         return
     from distributed import Client
+    from distributed.comm import resolve_address
 
     try:
-        client = Client(run.scheduler, set_as_default=False, timeout=10)
+        client = Client(resolve_address(run.scheduler), set_as_default=False, timeout=10)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {run.scheduler}. Check the address.") from error
     with client:

@@ -142,3 +142,11 @@ def test_nothing_heavy_is_imported_before_it_is_needed():
 
 def test_every_public_name_can_be_reached():
     assert all(getattr(tenfill, name) for name in tenfill.__all__)
+
+
+def test_the_parts_of_whole_numbers_add_up_to_the_data():
+    data = np.random.default_rng(0).poisson(np.outer(np.arange(1, 21), np.arange(1, 16))).astype(np.uint16)
+    gaps = np.eye(20, 15, dtype=bool)
+    parts = tenfill.separate(data, missing=gaps, effort="quick")
+    np.testing.assert_array_equal((parts.low_rank + parts.sparse)[~gaps], data[~gaps])
+    assert not parts.sparse[gaps].any()

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -114,3 +115,18 @@ def test_a_senseless_model_is_refused(fields, cause):
 def test_a_model_for_more_axes_is_refused(made, model):
     with pytest.raises(InputError, match="axes"):
         tenfill.fill(made.gaps(made.noise((8, 8))), method=model)
+
+
+STORED = Path(__file__).parent / "stored"
+
+
+def test_a_version_1_file_with_every_field_opens_whole():
+    assert Model.load(STORED / "everything-1.json") == EVERYTHING
+
+
+def test_a_version_1_file_from_auto_still_fills(made):
+    truth = made.smooth((40, 30, 12))
+    given = made.gaps(truth)
+    model = Model.load(STORED / "auto-1.json")
+    assert len(model.stages()) > 1
+    assert made.error(tenfill.fill(given, method=model).filled, truth, given) < 0.001

@@ -37,16 +37,14 @@ def test_low_tubal_rank_is_recovered_exactly_along_any_axis(made, transform, axi
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex128])
-def test_parts_add_up_at_observed_cells_and_gaps_are_filled(made, dtype):
+def test_spikes_are_found_and_gaps_are_filled(made, dtype):
     truth = made.low_rank((60, 50), dtype=dtype)
     given, wrong = spiked(made, truth)
     given = made.gaps(given, 0.2)
     before, gaps = given.copy(), np.isnan(given)
     parts = split(given)
-    assert parts.low_rank.dtype == parts.sparse.dtype == dtype
+    assert parts.low_rank.dtype == dtype
     assert error(parts.low_rank, truth) < 1e-5
-    np.testing.assert_allclose((parts.low_rank + parts.sparse)[~gaps], given[~gaps], atol=1e-6)
-    assert not parts.sparse[gaps].any()
     assert np.array_equal(parts.flagged, wrong & ~gaps)
     np.testing.assert_array_equal(given, before)
 
@@ -155,7 +153,6 @@ def test_a_large_gap_is_filled_without_the_spikes_around_it(made):
 def test_constant_or_tiny_data_is_all_low_rank(values):
     parts = split(values)
     assert np.array_equal(parts.low_rank, values)
-    assert not parts.sparse.any()
     assert not parts.flagged.any()
 
 

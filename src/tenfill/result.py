@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from tenfill.arrays import Array, namespace
-from tenfill.containers.gaps import count
+from tenfill.containers.gaps import as_floats, count
 from tenfill.containers.plan import Entry, Job, Plan
 from tenfill.engine import Report
 from tenfill.errors import InputError
@@ -210,14 +210,25 @@ class Separated(_Outcome):
         self, plan: Plan, solved: Sequence[tuple[Job, Separation]], settings: Mapping[str, Any], start: float
     ) -> None:
         super().__init__(plan, solved, settings)
-        self.low_rank: Any = _rewritten(plan, _by_variable(solved, "low_rank"))
-        self._sparse, self._flagged = _by_variable(solved, "sparse"), _by_variable(solved, "flagged")
+        estimates = _by_variable(solved, "low_rank")
+        self._changes = {
+            name: e.change(estimates.get(name), everywhere=True) for name, e in plan.entries.items()
+        }
+        self.low_rank: Any = plan.container.replace(self._changes)
+        self._flagged = _by_variable(solved, "flagged")
         self._settings["seconds"] = time.perf_counter() - start
 
     @cached_property
     def sparse(self) -> Any:
-        """What does not fit the low-rank part, in floating numbers, and 0 at gaps."""
-        return self._label(self._sparse, _zeros)
+        """The data less `low_rank` as it was rounded, in floating numbers, and 0 at gaps."""
+        parts = {}
+        for name, entry in self._entries.items():
+            xp, observed = namespace(entry.floats), entry.cells.observed
+            rest = entry.floats - as_floats(
+                replace(entry.variable, values=self._changes[name].values), observed
+            )
+            parts[name] = xp.where(observed, rest, xp.zeros_like(rest))
+        return self._container.label(parts)
 
     @cached_property
     def flagged(self) -> Any:

@@ -29,7 +29,6 @@ FARTHEST = 1e7  # times the bulk's reach. An outlier pulls alike from any distan
 @dataclass(frozen=True)
 class Separation:
     low_rank: Array
-    sparse: Array  # the data less the low-rank part, and 0 in the gaps
     flagged: Array
     model: Model
 
@@ -52,7 +51,7 @@ def separate(
             )
             low_rank = xp.where(gaps, filling.values, low_rank)
     report(1.0)
-    return Separation(low_rank, xp.where(gaps, xp.zeros_like(values), values - low_rank), flagged, model)
+    return Separation(low_rank, flagged, model)
 
 
 def split(problem: Problem, effort: Effort, seed: int, progress: Progress) -> tuple[Array, Array, Model]:

@@ -103,4 +103,4 @@ def read(path: Path, options: Options | None = None) -> Source:
 
 def missing_extra(path: Path, error: ModuleNotFoundError, extra: str) -> InputError:
     install = f'pip install ".[{extra}]"'
-    return InputError(f"Reading {path} needs {error.name}. In your clone of tenfill, run: {install}")
+    return InputError(f"Reading {path} needs {error.name}. In a clone of tenfill, run: {install}")

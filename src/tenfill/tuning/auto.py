@@ -11,7 +11,7 @@ from tenfill.model import Model, Trial
 from tenfill.problem import Effort, Problem, Progress
 from tenfill.survey import Survey, chain
 from tenfill.tuning.blend import blend
-from tenfill.tuning.exam import Exam, exam_of
+from tenfill.tuning.exam import Exam, exam_of, gaps_are_large
 from tenfill.tuning.families import Families, Start
 from tenfill.tuning.optimiser import minimise
 from tenfill.tuning.search import try_settings
@@ -120,4 +120,5 @@ def choose(
             tuner.tune(families.patches, 6, tuner.leader(), trials // 2)
     model = replace(layout, start=tuner.outcome().start, trials=tuple(tuner.trials))
     exam.keep_only([])
-    return model, exam_of(problem, layout, mean, budget.audit_cells, rng, after=exam)
+    cells = max(budget.audit_cells, BUDGETS["normal"].audit_cells * gaps_are_large(exam))
+    return model, exam_of(problem, layout, mean, cells, rng, after=exam)

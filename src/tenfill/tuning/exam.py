@@ -12,7 +12,7 @@ from tenfill.model import Model
 from tenfill.problem import Problem
 from tenfill.threads import each
 from tenfill.tiles import shrunk_to
-from tenfill.tuning.holdout import Hide, hold_out, likeness
+from tenfill.tuning.holdout import Hide, gap_length, hold_out, likeness
 
 Crop = tuple[slice, ...]
 
@@ -127,3 +127,9 @@ def exam_of(
     most = 2 if 2_000 < prod(shape) < 20_000 else 4 * prod(shape) // prod(sides)
     count = max(2, min(round(cells / prod(sides)), most, 24) // 2 * 2)
     return Exam(problem, crops(problem, sides, count, rng), mean, rng, hide, after)
+
+
+def gaps_are_large(exam: Exam) -> bool:
+    """Whether a sheet is too small to hold out whole gaps, and so makes them look easy."""
+    gaps = exam.sheets[0].block.data.gaps > 0
+    return 50 * prod(gap_length(gaps, ~gaps, axis) for axis in range(gaps.ndim)) > gaps.size

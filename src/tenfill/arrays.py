@@ -85,7 +85,7 @@ def inner(x: Array, y: Array) -> Array:
     return xp.real(product) if is_complex(x) else product
 
 
-def along(axis: int, part: slice) -> tuple[Any, ...]:
+def along(axis: int, part: slice | np.ndarray) -> tuple[Any, ...]:
     return (*[slice(None)] * axis, part, ...)
 
 

@@ -35,7 +35,7 @@ class Block:
         mean: complex,
         tick: Callable[[], None] = lambda: None,
     ) -> None:
-        xp = namespace(values)
+        xp, values = namespace(values), permute(values, range(values.ndim))
         missing = xp.isnan(values)
         known = xp.where(missing, xp.zeros_like(values), values)
         self.data = Observations(known, xp.astype(missing, real_dtype(values)), axes)

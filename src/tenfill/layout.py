@@ -32,10 +32,10 @@ def arrange(problem: Problem, model: Model) -> Problem:
     for axis, period in sorted(model.periods.items(), reverse=True):
         values, wanted = fold(values, axis, period, np.nan), fold(wanted, axis, period, False)
         axes[axis : axis + 1] = Axis(), Axis("ordered")
-    if not model.order:
-        return Problem(values, wanted, tuple(axes))
+    # A view, so that each block is copied by the thread that solves it.
+    order, xp = model.order or tuple(range(count)), namespace(values)
     return Problem(
-        permute(values, model.order), permute(wanted, model.order), tuple(axes[a] for a in model.order)
+        xp.permute_dims(values, order), xp.permute_dims(wanted, order), tuple(axes[a] for a in order)
     )
 
 
@@ -55,14 +55,15 @@ def moments(values: np.ndarray, keep: Sequence[int] = ()) -> tuple[np.ndarray, n
     seen = values == values
     counts = seen.sum(axis=over, keepdims=True)
     # Dividing by the largest magnitude keeps squares from overflowing.
-    peak = np.nan_to_num(np.fmax.reduce(np.abs(values), axis=over, keepdims=True)).astype(float)
+    small = np.where(seen, values, 0)
+    peak = np.abs(small).max(axis=over, keepdims=True)
     peak[peak == 0] = 1
-    small = np.where(seen, values, 0) / peak
+    small /= peak
     with np.errstate(invalid="ignore"):
-        mean = small.sum(axis=over, keepdims=True) / counts
-        small -= np.nan_to_num(mean)
+        mean = small.sum(over, np.result_type(small, float), keepdims=True) / counts
+        small -= np.nan_to_num(mean).astype(small.dtype)
         small *= seen
-        return mean * peak, np.sqrt(energy(small).sum(axis=over, keepdims=True) / counts) * peak
+        return mean * peak, np.sqrt(energy(small).sum(over, float, keepdims=True) / counts) * peak
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from itertools import permutations
 
 import numpy as np
 
-from tenfill.arrays import energy
+from tenfill.arrays import along, energy, is_complex
 from tenfill.layout import Units, moments
 from tenfill.problem import Axis
 from tenfill.terms import Roughness
@@ -53,7 +53,10 @@ def fibres(values: np.ndarray, axis: int, scaled: Sequence[int] = ()) -> np.ndar
         else np.arange(side)
         for length, side in zip(values.shape, sides, strict=True)
     ]
-    sample = values[np.ix_(*picks)].astype(np.result_type(values, float))
+    sample = values
+    for other in sorted(range(values.ndim), key=lambda a: sides[a] / values.shape[a]):  # the sparsest first
+        sample = sample[along(other, picks[other])] if sides[other] < values.shape[other] else sample
+    sample = sample.astype(np.result_type(values, float))
     sample /= np.abs(sample[sample == sample]).max(initial=1e-300)
     if scaled and (sample == sample).any():
         sample = Units.of(sample, scaled, True).standard(sample)
@@ -77,10 +80,10 @@ def survey(values: np.ndarray, axes: Sequence[Axis], scaled: Sequence[int] = ())
             continue
         jumps, lags = energy(np.diff(seen))[same], np.diff(place)[same]
         # Where cells are few, the nearest pairs are not neighbours; take the data for a random walk.
-        nearest = lags <= np.quantile(lags, min(1.0, 30 / len(lags)), method="lower")
+        nearest = lags <= np.searchsorted(np.cumsum(np.bincount(lags)), min(30, len(lags)))
         near = jumps[nearest].mean()
         counts = np.bincount(row)[row]
-        means = (np.bincount(row, seen.real) + 1j * np.bincount(row, seen.imag))[row] / counts
+        means = np.nansum(rows, axis=1)[row] / counts
         far = 2 * (energy(seen - means) / np.maximum(counts - 1, 1) * counts)[counts > 1].mean()
         # On a short axis, neighbours are often somewhat alike by chance.
         alike = near < min(0.85, 1 - 1.2 / np.sqrt(values.shape[axis])) * far and values.shape[axis] > 3
@@ -117,12 +120,15 @@ def period(values: np.ndarray, axis: int, scaled: Sequence[int] = ()) -> int | N
     # A few huge cells would make troughs by chance.
     filled /= np.maximum(1, np.abs(filled) / (3 * np.abs(filled).sum() / max(seen.sum(), 1) + 1e-300))
 
-    def lagged(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        product = np.fft.fft(a, size).conj() * np.fft.fft(b, size)
-        return np.fft.ifft(product.sum(axis=0)).real[: length // 2 + 2]
+    def waves(x: np.ndarray) -> np.ndarray:
+        return np.fft.rfft(x, size)
 
-    pairs = lagged(seen, seen)
-    squares = lagged(energy(filled), seen) + lagged(seen, energy(filled)) - 2 * lagged(filled, filled)
+    marks, squared = waves(seen), waves(energy(filled))
+    own = sum(
+        energy(waves(part)) for part in ([filled.real, filled.imag] if is_complex(filled) else [filled])
+    )
+    powers = energy(marks), 2 * (marks.conj() * squared).real - 2 * own
+    pairs, squares = (np.fft.irfft(power.sum(axis=0))[: length // 2 + 2] for power in powers)
     lags = np.flatnonzero(pairs > 30)[1:]
     if len(lags) < 8:
         return None

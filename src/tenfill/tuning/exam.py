@@ -122,8 +122,8 @@ def exam_of(
     """
     shape = problem.values.shape
     tile = tuple(map(min, shape, layout.tile or shape))
-    variety = 8 if prod(shape) >= 8 * prod(tile) else 2
-    sides = shrunk_to(tile, max(cells // variety * 3 // 2, 20_000), layout.scaled)
+    sheet = cells * 3 // (16 if prod(shape) >= 8 * prod(tile) else 4)
+    sides = shrunk_to(tile, max(sheet, 30_000), layout.scaled)
     most = 2 if 2_000 < prod(shape) < 20_000 else 4 * prod(shape) // prod(sides)
     count = max(2, min(round(cells / prod(sides)), most, 24) // 2 * 2)
     return Exam(problem, crops(problem, sides, count, rng), mean, rng, hide, after)

@@ -61,7 +61,7 @@ class Families:
         steps = (
             round(20 * self.pace)
             if self.pace >= 1 or len(self.spatial) != 2 or len(self.survey.smooth) > 2
-            else 2
+            else 1
         )
         return Model(
             (term,),
@@ -98,7 +98,7 @@ class Families:
             tuple(transforms), tuple(pooled), scaled(width, 0.22, 2.5), 3 * (self.pictorial != (detail > 0.8))
         )
         level = scaled(first, 2 * start.error**0.7, 3)
-        schedule = Schedule(level, level * scaled(last, 0.075, 3), 16, haste=2.0)
+        schedule = Schedule(level, level * scaled(last, 0.075 / min(self.pace, 1), 3), 16, haste=2.0)
         return self.stage([Term(view, Garrote(share(leak, 0.1 if self.pictorial else 0.6)))], schedule, start)
 
     def patches(self, settings: np.ndarray, start: Start) -> Model:

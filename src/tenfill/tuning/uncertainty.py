@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tenfill.arrays import Array, at_least, beside, energy, namespace
+from tenfill.arrays import Array, at_least, energy, namespace, on_host
 from tenfill.block import Block
 from tenfill.differences import blur
 from tenfill.model import Model
@@ -48,7 +48,7 @@ def signs_of_error(block: Block, filled: Array, roughness: Roughness) -> list[Ar
 
 
 def clamp(x: Array, low: float, high: float) -> Array:
-    return namespace(x).minimum(at_least(x, low), beside(high, x, x.dtype))
+    return x.clip(low, high) if on_host(x) else namespace(x).clip(x, low, high)
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,8 @@ class Calibration:
         signs = signs_of_error(block, filled, self.roughness)
         logarithm = xp.zeros_like(signs[0])
         for sign, slope, (low, high) in zip(signs, self.slopes, self.ranges, strict=True):
-            logarithm += slope * clamp(sign, low, high)
+            if slope:  # most data has no empty slices or fibres
+                logarithm += slope * clamp(sign, low, high)
         bent = xp.full_like(logarithm, self.curve[0][1])
         for (left, low), (right, high) in pairwise(self.curve):
             bent += (high - low) / max(right - left, 1e-6) * (clamp(logarithm, left, right) - left)
@@ -88,6 +89,7 @@ def calibrate(model: Model, exam: Exam, roughness: Roughness) -> Calibration:
     centre, some = weights @ signs, slice(None, None, 1 + len(signs) // FITTED_CELLS)
     design = np.column_stack([signs[some] - centre, np.ones(len(signs[some]))])
     slopes = log_variance(design, squares[some] / mean_square, weights[some] / weights[some].sum())[:-1]
+    slopes[np.ptp(signs, axis=0) == 0] = 0
     ranges = tuple(zip(signs.min(axis=0).tolist(), signs.max(axis=0).tolist(), strict=True))
     return Calibration(roughness, tuple(slopes.tolist()), ranges, curve(signs @ slopes, squares, weights))
 

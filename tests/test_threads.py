@@ -1,4 +1,5 @@
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -79,3 +80,13 @@ def test_the_blas_is_limited_from_any_thread_and_restored_by_the_last_to_leave(b
         thread.submit(context.__exit__, None, None, None).result()
         thread.shutdown()
     assert set(blas_threads()) == {3}
+
+
+def test_nested_work_that_is_done_holds_no_memory_while_others_wait():
+    def nested():
+        array = np.ones(3)
+        each(array.take, range(3))
+        return weakref.ref(array)
+
+    with workers(2):
+        assert all(each(lambda _: nested()() is None, range(40))[:30])

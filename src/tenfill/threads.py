@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from threadpoolctl import OpenBLASController, ThreadpoolController
@@ -93,12 +93,16 @@ def each(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answ
     if pool is None or min(pool.count, len(items)) < 2:
         return [function(item) for item in items]
 
-    def task(item: Item) -> Answer:
-        _in_worker.set(True)
-        return function(item)
+    calls = [partial(function, item) for item in items]
 
-    futures = [pool.submit(copy_context().run, task, item) for item in items]
+    def task(index: int) -> Answer:
+        _in_worker.set(True)
+        return calls[index]()
+
+    futures = [pool.submit(copy_context().run, task, index) for index in range(len(calls))]
     own = {}
     if _in_worker.get():
-        own = {i: function(items[i]) for i in reversed(range(len(items))) if futures[i].cancel()}
-    return [own[i] if i in own else future.result() for i, future in enumerate(futures)]
+        own = {i: calls[i]() for i in reversed(range(len(calls))) if futures[i].cancel()}
+    answers = [own[i] if i in own else future.result() for i, future in enumerate(futures)]
+    calls.clear()  # cancelled tasks stay in the queue, and would keep their arrays alive
+    return answers

@@ -44,3 +44,9 @@ def test_a_slice_in_larger_units_is_not_taken_for_spikes():
     values = np.random.default_rng(0).standard_normal((300, 100))
     values[:, 7] *= 1e6
     assert not wild_cells(values, ()).any()
+
+
+def test_common_spikes_do_not_vouch_for_each_other():
+    rng = np.random.default_rng(0)
+    values, spikes = rng.random((300, 300)), rng.random((300, 300)) < 0.015
+    assert np.array_equal(wild_cells(values + spikes * rng.choice([-9, 9], spikes.shape), ()), spikes)

@@ -1,6 +1,7 @@
 """Observed cells so wild, and so alone in it, that no fill should lean on them."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
@@ -33,27 +34,33 @@ def wild_cells(values: np.ndarray, scaled: Sequence[int]) -> np.ndarray:
     reach = SUSPECT * (high - low) / 4
     if reach == 0:  # mostly one value, as rain is mostly zero: the rest is the data
         return wild
-    suspects = np.array(
-        np.unravel_index(np.flatnonzero((values > centre + reach) | (values < centre - reach)), values.shape)
-    )
+    far = (values > centre + reach) | (values < centre - reach)
+    suspects = np.array(np.unravel_index(np.flatnonzero(far), values.shape))
     excess = values[tuple(suspects)] - centre
-    neighbours, backers = np.zeros((2, len(excess)), int)
-    for axis, length in enumerate(values.shape):
-        for direction in (-1, 1):
-            nearest = np.full(len(excess), np.nan)
-            for step in range(min(REACH, length - 1), 0, -1):
-                places = suspects.copy()
-                places[axis] += direction * step
-                inside = (places[axis] >= 0) & (places[axis] < length)
-                places[axis] %= length
-                there = values[tuple(places)]
-                nearest = np.where(inside & (there == there), there, nearest)
-            neighbours += nearest == nearest
-            backers += np.abs(nearest - centre) > np.minimum(0.3 * np.abs(excess), reach)
-    alone = backers == 0
-    if alone.sum() > max(len(alone) / 2, 10):  # spikes are common, so one may well stand next to another
-        alone |= (backers < 2) & (neighbours > 1) | (3 * backers <= neighbours)
-    else:  # a true peak may be seen at one cell only
-        alone &= np.abs(excess) > 2 * reach
-    wild[tuple(suspects[:, alone])] = True
+    alone = ~(np.abs(neighbours(values, suspects) - centre) > np.minimum(0.3 * np.abs(excess), reach)).any(
+        axis=0
+    )
+    if alone.sum() <= max(len(alone) / 2, 10):  # a true peak may be seen at one cell only
+        wild[tuple(suspects)] = alone & (np.abs(excess) > 2 * reach)
+        return wild
+    # Spikes are common, so one may well stand next to others. Those found are no support for the rest.
+    for _ in range(3):  # more rounds would eat into true peaks
+        near = neighbours(np.where(wild, np.nan, values), suspects)
+        count, backers = (near == near).sum(axis=0), ((near - centre) / excess > 0.3).sum(axis=0)
+        wild[tuple(suspects)] |= (backers < 2) & (count > 1) | (3 * backers <= count)
     return wild
+
+
+def neighbours(values: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """The nearest observed value to each cell in each direction along each axis, or NaN."""
+    nearest = np.full((2 * values.ndim, cells.shape[1]), np.nan)
+    for row, (axis, direction) in zip(nearest, product(range(values.ndim), (-1, 1)), strict=True):
+        length = values.shape[axis]
+        for step in range(min(REACH, length - 1), 0, -1):
+            places = cells.copy()
+            places[axis] += direction * step
+            inside = (places[axis] >= 0) & (places[axis] < length)
+            places[axis] %= length
+            there = values[tuple(places)]
+            np.copyto(row, there, where=inside & (there == there))
+    return nearest

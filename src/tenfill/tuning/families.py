@@ -114,8 +114,7 @@ class Families:
         area = min(scaled(side, 110, 1.6) / prod(shape), 64 if len(self.spatial) > 1 else 16)
         for axis in self.spatial:
             shape[axis] = max(2, round(area ** (1 / len(self.spatial))))
-        cuts = 2 if self.pace <= 1 else 4
-        view = Patches(tuple(shape), self.survey.smooth[-3:], round(scaled(group, 130 * cuts, 2)), cuts)
+        view = Patches(tuple(shape), self.survey.smooth[-3:], round(scaled(group, 260, 2)))
         level = scaled(first, 0.25 * start.error**0.5, 3)
         schedule = Schedule(level, level * scaled(last, 0.15, 2.5), 16, haste=1.5)
         return self.stage([Term(view, Garrote(share(leak, 0.2)))], schedule, start)

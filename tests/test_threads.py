@@ -72,6 +72,7 @@ def test_no_workers_is_refused():
 
 
 def test_the_blas_is_limited_from_any_thread_and_restored_by_the_last_to_leave(blas_threads):
+    before = blas_threads()  # a BLAS that was built without threads stays at 1
     first, second = (workers(1), ThreadPoolExecutor(1)), (workers(1), ThreadPoolExecutor(1))
     for context, thread in (first, second):
         thread.submit(context.__enter__).result()
@@ -79,7 +80,8 @@ def test_the_blas_is_limited_from_any_thread_and_restored_by_the_last_to_leave(b
     for context, thread in (first, second):
         thread.submit(context.__exit__, None, None, None).result()
         thread.shutdown()
-    assert set(blas_threads()) == {3}
+    assert blas_threads() == before
+    assert 3 in before
 
 
 def test_nested_work_that_is_done_holds_no_memory_while_others_wait():

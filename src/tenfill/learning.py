@@ -37,17 +37,15 @@ def on_the_host(problem: Problem) -> Problem:
     return Problem(to_host(problem.values), to_host(problem.wanted), problem.axes)
 
 
-def standardised(laid_out: Problem, units: Units, model: Model, found: Survey | None = None) -> Problem:
+def standardised(laid_out: Problem, units: Units, model: Model, found: Survey) -> Problem:
     """In single precision, unless a tolerance or a distant origin needs more."""
     exact = any(stage.tolerance is not None and stage.tolerance < 1e-3 for stage in model.stages())
     double = exact or abs(units.mean) > 10
     values = with_precision(laid_out.values, True) if double else laid_out.values
-    axes = laid_out.axes
-    if found:
-        axes = tuple(
-            axis if axis.kind == "variables" else replace(axis, kind="ordered" if ordered else "unordered")
-            for axis, ordered in zip(axes, found.ordered, strict=True)
-        )
+    axes = tuple(
+        axis if axis.kind == "variables" else replace(axis, kind="ordered" if ordered else "unordered")
+        for axis, ordered in zip(laid_out.axes, found.ordered, strict=True)
+    )
     return Problem(with_precision(units.standard(values), double), laid_out.wanted, axes)
 
 

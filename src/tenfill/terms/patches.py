@@ -7,9 +7,8 @@ from math import log2, prod, sqrt
 import numpy as np
 
 from tenfill.arrays import Array, Shape, adjoint, along, beside, cells, inverse_order, namespace, permute
-from tenfill.errors import InputError
 from tenfill.linalg import scale_singular_values, spectrum
-from tenfill.terms.term import Gain, Shrinker, View
+from tenfill.terms.term import Gain, Shrinker, View, check_order
 
 
 @dataclass(frozen=True)
@@ -29,11 +28,7 @@ class Patches(View):
         return "patches " + " x ".join(map(str, self.shape))
 
     def shrinker(self, like: Array) -> Shrinker:
-        if len(self.shape) != like.ndim:
-            raise InputError(
-                f"The model is for {len(self.shape)} axes and the data has {like.ndim}."
-                " Use a model made for this number of axes."
-            )
+        check_order(len(self.shape), like)
         return Groups(self, like)
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from tenfill.arrays import Array, namespace
 from tenfill.differences import add_laplacian, conductance
-from tenfill.errors import InputError
 from tenfill.problem import Axis
+from tenfill.terms.term import check_order
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,7 @@ class Roughness:
         return True
 
     def check(self, like: Array) -> None:
-        if len(self.couplings) != like.ndim:
-            raise InputError(
-                f"The model is for {len(self.couplings)} axes and the data has {like.ndim}."
-                " Use a model made for this number of axes."
-            )
+        check_order(len(self.couplings), like)
 
     def gradient(self, like: Array, axes: Sequence[Axis]) -> Callable[[Array], Array]:
         self.check(like)

@@ -66,3 +66,11 @@ def check_axes(axes: tuple[int, ...], like: Array) -> None:
         raise InputError(
             f"The model names axes {axes} of data with {like.ndim}. Use a model made for this number of axes."
         )
+
+
+def check_order(count: int, like: Array) -> None:
+    if count != like.ndim:
+        raise InputError(
+            f"The model is for {count} axes and the data has {like.ndim}."
+            " Use a model made for this number of axes."
+        )

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.integrate import cumulative_trapezoid
 
-from tenfill.linalg import nearest_orthogonal, scale_singular_values
+from tenfill.numerics.linalg import nearest_orthogonal, scale_singular_values
 from tenfill.penalties import Garrote, LogSum, Nuclear, Squared
 
 THRESHOLD = 0.8

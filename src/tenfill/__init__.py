@@ -8,10 +8,10 @@ from tenfill.errors import ConvergenceWarning, InputError
 if TYPE_CHECKING:
     from tenfill import tsvd
     from tenfill.api import compare, fill, separate
-    from tenfill.comparison import Comparison
-    from tenfill.model import Model
-    from tenfill.result import Result, Separated
-    from tenfill.tuning.search import Search
+    from tenfill.methods.trbo import Search
+    from tenfill.results.comparison import Comparison
+    from tenfill.results.result import Result, Separated
+    from tenfill.solver.model import Model
 
 __all__ = [
     "Comparison",
@@ -29,11 +29,11 @@ __all__ = [
 
 # Imported on first use, so that the command can answer --help before NumPy has loaded.
 _HOMES = {
-    "Comparison": "comparison",
-    "Model": "model",
-    "Result": "result",
-    "Search": "tuning.search",
-    "Separated": "result",
+    "Comparison": "results.comparison",
+    "Model": "solver.model",
+    "Result": "results.result",
+    "Search": "methods.trbo",
+    "Separated": "results.result",
     "compare": "api",
     "fill": "api",
     "separate": "api",

@@ -6,20 +6,21 @@ from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypeAlias, get_args
 
-from tenfill import separation, threads
+from tenfill import threads
 from tenfill.arrays import Array
-from tenfill.comparison import Comparison, compare_methods
 from tenfill.containers.axes import Axes
-from tenfill.containers.devices import mover, solve_on
 from tenfill.containers.lazy import is_lazy
-from tenfill.containers.options import Bounds, MaxGap, Options
-from tenfill.containers.plan import Job, make_plan
+from tenfill.core.devices import mover, solve_on
+from tenfill.core.recovery import METHODS, recover
 from tenfill.errors import InputError
-from tenfill.model import Model
+from tenfill.methods.trbo import Search
+from tenfill.plan.jobs import Job, make_plan
+from tenfill.plan.options import Bounds, MaxGap, Options
 from tenfill.problem import Effort, Problem, Progress
-from tenfill.recovery import METHODS, recover
-from tenfill.result import Result, Separated
-from tenfill.tuning.search import Search
+from tenfill.results.comparison import Comparison, compare_methods
+from tenfill.results.result import Result, Separated
+from tenfill.separation import robust_pca
+from tenfill.solver.model import Model
 
 if TYPE_CHECKING:
     from tenfill.tiled.running import Run
@@ -85,8 +86,8 @@ def fill(
     settings: dict[str, Any] = {"effort": effort, "seed": int(seed), "denoise": denoise}
     told = {"method": _title(method), "effort": effort, "seed": int(seed)}
     if is_lazy(data):
-        from tenfill.tiled.filling import fill_lazily
-        from tenfill.tiled.result import LazyResult
+        from tenfill.tiled.lazy_result import LazyResult
+        from tenfill.tiled.pipeline import fill_lazily
 
         with threads.workers(workers):
             plan, solved = fill_lazily(
@@ -185,7 +186,7 @@ def separate(
     solved = []
     with threads.workers(workers):
         for job, step in zip(plan.jobs, _steps(progress, [job.size for job in plan.jobs]), strict=True):
-            solve = partial(separation.separate, effort=effort, seed=seed, progress=step)
+            solve = partial(robust_pca.separate, effort=effort, seed=seed, progress=step)
             solved.append((job, solve_on(device, solve, job.problem())))
     if progress:
         progress(1.0)

@@ -36,6 +36,14 @@ def beside(values: Any, x: Array, dtype: Any = None) -> Array:
     return namespace(x).asarray(values, dtype=dtype, device=compat.device(x))
 
 
+def moved_to(array: Array, other: Array) -> Array:
+    """`array` in the library and on the device of `other`."""
+    xp, device = namespace(other), compat.device(other)
+    if namespace(array) is xp:
+        return array if xp is np else compat.to_device(array, device)
+    return to_host(array) if xp is np else beside(np.array(to_host(array)), other)
+
+
 def zeros(shape: Shape, like: Array) -> Array:
     return namespace(like).zeros(shape, dtype=like.dtype, device=compat.device(like))
 

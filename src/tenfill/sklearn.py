@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tenfill.api import Method, fill
 from tenfill.errors import InputError
 from tenfill.problem import Effort
-from tenfill.result import Result
+from tenfill.results.result import Result
 
 _REFERENCE_ROWS = 2000  # bounds the cost of `transform`, and the size of a fitted imputer
 

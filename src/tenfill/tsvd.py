@@ -15,7 +15,7 @@ from array_api_compat import is_array_api_obj
 
 from tenfill.arrays import Array, adjoint, beside, inverse_order, is_complex, namespace, permute
 from tenfill.errors import ConvergenceWarning, InputError
-from tenfill.transforms import Basis, checked
+from tenfill.numerics.transforms import Basis, checked
 
 Pair = tuple[int, int]
 Weights = Pair | Mapping[Pair, float]

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from tenfill.cli import command, options
-from tenfill.recovery import METHODS
+from tenfill.cli import command, switches
+from tenfill.core.recovery import METHODS
 
 
 def test_compare_scores_methods_beside_the_baselines(tenfill, wave):
@@ -45,7 +45,7 @@ def test_demo_recovers_the_photograph_and_replaces_only_its_own_picture(tenfill)
 
 
 def test_every_method_is_offered():
-    assert sorted(options.METHOD.choices) == sorted(METHODS)
+    assert sorted(switches.METHOD.choices) == sorted(METHODS)
 
 
 def test_every_option_is_in_the_manual():

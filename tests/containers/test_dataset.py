@@ -4,8 +4,8 @@ import pytest
 import xarray as xr
 
 import tenfill
-from tenfill.containers.options import Options
-from tenfill.containers.plan import make_plan
+from tenfill.plan.jobs import make_plan
+from tenfill.plan.options import Options
 
 DIMS = ("time", "lat", "lon")
 

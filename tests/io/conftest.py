@@ -19,7 +19,7 @@ def rewrite():
         companions = companions or {}
         target = path.with_name(name or f"out{''.join(path.suffixes)}")
         output = io.check_output(path, target, companions=companions)
-        source = io.read(path, io.Options(**options))
+        source = io.read(path, io.ReadOptions(**options))
         updates = {
             part: io.Update(change(data), {kind: make(data) for kind, make in companions.items()})
             for part, data in source.parts.items()

@@ -98,7 +98,7 @@ def test_a_damaged_file_gets_one_line(tmp_path, suffix, contents):
 
 def test_a_missing_extra_gives_the_line_to_install_it(tmp_path, monkeypatch):
     (tmp_path / "a.nii").touch()
-    monkeypatch.delitem(sys.modules, "tenfill.io.nifti", raising=False)
+    monkeypatch.delitem(sys.modules, "tenfill.io.cubes.nifti", raising=False)
     monkeypatch.setitem(sys.modules, "nibabel", None)
     with pytest.raises(InputError, match=r'pip install "\.\[nifti\]"'):
         io.read(tmp_path / "a.nii")

@@ -3,15 +3,15 @@ import pytest
 import xarray as xr
 
 from tenfill.cli import large
-from tenfill.io import chunking
-from tenfill.tiled import grid
+from tenfill.io.cubes import chunking
+from tenfill.tiled import graph
 
 
 @pytest.fixture(autouse=True)
 def small_tiles(monkeypatch):
     """So that a few thousand cells count as large."""
-    monkeypatch.setattr(grid, "TILE", 5_000)
-    monkeypatch.setattr(grid, "UNCUT", 1)
+    monkeypatch.setattr(graph, "TILE", 5_000)
+    monkeypatch.setattr(graph, "UNCUT", 1)
     monkeypatch.setattr(large, "LARGE", 1_000)
     monkeypatch.setattr(chunking, "CHUNK", 8_000)
 

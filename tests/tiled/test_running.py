@@ -10,7 +10,7 @@ import zarr
 from distributed import LocalCluster
 
 from tenfill.cli import run
-from tenfill.tiled import solving
+from tenfill.tiled import worker
 from tenfill.tiled.running import Run
 
 
@@ -28,13 +28,13 @@ def solves(monkeypatch):
     class Solves:
         count, stop = 0, None
 
-    def recover(*arguments, real=solving.recover, **options):
+    def recover(*arguments, real=worker.recover, **options):
         if Solves.count == Solves.stop:
             raise KeyboardInterrupt
         Solves.count += 1
         return real(*arguments, **options)
 
-    monkeypatch.setattr(solving, "recover", recover)
+    monkeypatch.setattr(worker, "recover", recover)
     return Solves
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from tenfill import io
 from tenfill.cli import large
 from tenfill.errors import InputError
-from tenfill.io.families import IMAGE
+from tenfill.io.formats import IMAGE
 
 
 def is_labelled(data: io.Data) -> bool:
@@ -30,7 +30,7 @@ def read_cells(text: str, origin: Path, data: io.Data) -> Any:
 
 
 def _whole(path: Path) -> Any:
-    marks, *others = io.read(path, io.Options(lazy_above=large.LARGE)).parts.values()
+    marks, *others = io.read(path, io.ReadOptions(lazy_above=large.LARGE)).parts.values()
     if others:
         raise InputError(f"{path} holds several arrays. Name one, as {path}:NAME.")
     if len(variables := getattr(marks, "data_vars", ())) == 1:
@@ -41,7 +41,7 @@ def _whole(path: Path) -> Any:
 
 
 def _variable(path: Path, name: str) -> Any:
-    for part, data in io.read(path, io.Options(variables=(name,), lazy_above=large.LARGE)).parts.items():
+    for part, data in io.read(path, io.ReadOptions(variables=(name,), lazy_above=large.LARGE)).parts.items():
         if is_labelled(data) and name in data:
             return data[name]
         if not is_labelled(data) and part and part == name:

@@ -6,20 +6,20 @@ from typing import Any
 import click
 
 import tenfill
-from tenfill.cli import options
+from tenfill.cli import switches
 from tenfill.cli.parts import Parts
 from tenfill.cli.terminal import summarise
 
 
 @click.command(short_help="Measure each method's error and time on your data.")
-@options.reading
+@switches.reading
 @click.option(
     "--method",
     "methods",
     metavar="NAME",
-    type=options.METHOD,
+    type=switches.METHOD,
     multiple=True,
-    help=f"A method to try; repeatable. One of {', '.join(options.METHOD.choices)}.",
+    help=f"A method to try; repeatable. One of {', '.join(switches.METHOD.choices)}.",
 )
 @click.option(
     "--keep",
@@ -27,8 +27,8 @@ from tenfill.cli.terminal import summarise
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
     help="Keep this share of the cells, at random, and score on the rest.",
 )
-@options.solving
-@options.as_json
+@switches.solving
+@switches.as_json
 def compare(origin: Path, methods: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     """Hide observed cells of IN, fill them by each method, and print the error and time of each.
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import tenfill
-from tenfill.cli import options
+from tenfill.cli import switches
 from tenfill.cli.figures import check_figure, save_figure
 from tenfill.cli.terminal import progress_bar
 
@@ -21,11 +21,11 @@ HIDDEN = 0.8
 
 @click.command(short_help="Hide most of a photograph, and recover it.")
 @click.option(
-    "-o", "--output", metavar="FILE", type=options.FILE, default=PICTURE, help=f"[default: {PICTURE}]"
+    "-o", "--output", metavar="FILE", type=switches.FILE, default=PICTURE, help=f"[default: {PICTURE}]"
 )
-@options.method
-@options.solving
-@options.force
+@switches.method
+@switches.solving
+@switches.force
 def demo(output: Path, force: bool, **settings: Any) -> None:
     """Hide most of a photograph, fill it, print the error and time, and save a before-and-after picture."""
     import numpy as np

@@ -10,7 +10,7 @@ import click
 
 import tenfill
 from tenfill import io
-from tenfill.cli import large, options
+from tenfill.cli import large, switches
 from tenfill.cli.cells import is_labelled
 from tenfill.cli.figures import check_figure, save_figure
 from tenfill.cli.parts import Parts
@@ -21,8 +21,8 @@ Range = tuple[float | None, float | None]
 
 
 @click.command(short_help="Fill the gaps in a file, and change nothing else.")
-@click.option("-o", "--output", metavar="OUT", type=options.PATH, required=True, help="The file to write.")
-@options.reading
+@click.option("-o", "--output", metavar="OUT", type=switches.PATH, required=True, help="The file to write.")
+@switches.reading
 @click.option(
     "--max-gap",
     metavar="LENGTH",
@@ -32,14 +32,14 @@ Range = tuple[float | None, float | None]
 @click.option(
     "--bounds",
     metavar="[NAME=]LOW,HIGH",
-    type=options.named_range,
+    type=switches.named_range,
     multiple=True,
     help="Keep fills in this range. An empty end is open. Repeatable with names.",
 )
 @click.option("--denoise", is_flag=True, help="Also replace the observed values by cleaned ones.")
-@options.method
-@click.option("--model", metavar="FILE", type=options.FILE, help="Use a saved model, with no search.")
-@options.solving
+@switches.method
+@click.option("--model", metavar="FILE", type=switches.FILE, help="Use a saved model, with no search.")
+@switches.solving
 @click.option(
     "--memory",
     metavar="SIZE",
@@ -49,10 +49,10 @@ Range = tuple[float | None, float | None]
 @click.option("--scheduler", metavar="ADDRESS", help="Solve the tiles of a large file on this Dask cluster.")
 @click.option("--flags", is_flag=True, help="Also write NAME_filled, which marks the filled cells.")
 @click.option("--std", is_flag=True, help="Also write NAME_std, each cell's expected error.")
-@click.option("--report", metavar="FILE", type=options.FILE, help="Save a picture: .png, .pdf or .svg.")
-@click.option("--save-model", metavar="FILE", type=options.FILE, help="Save what was learned, as JSON.")
-@options.as_json
-@options.force
+@click.option("--report", metavar="FILE", type=switches.FILE, help="Save a picture: .png, .pdf or .svg.")
+@click.option("--save-model", metavar="FILE", type=switches.FILE, help="Save what was learned, as JSON.")
+@switches.as_json
+@switches.force
 def fill(
     origin: Path,
     output: Path,

@@ -29,7 +29,7 @@ class Parts:
     ) -> None:
         numbers = [value for value in missing if not isinstance(value, str)]
         words = [value for value in missing if isinstance(value, str) and value != "none"]
-        options = io.Options(
+        options = io.ReadOptions(
             variables=variables or None,
             missing=numbers[0] if numbers else None,
             markers=tuple(words),

@@ -7,17 +7,17 @@ import click
 
 import tenfill
 from tenfill import io
-from tenfill.cli import options
+from tenfill.cli import switches
 from tenfill.cli.parts import Parts
 from tenfill.cli.terminal import summarise
 
 
 @click.command(short_help="Split data into a low-rank part and sparse outliers.")
-@click.option("-o", "--output", metavar="OUT", type=options.PATH, help="Where to write the two parts.")
-@options.reading
-@options.solving
-@options.as_json
-@options.force
+@click.option("-o", "--output", metavar="OUT", type=switches.PATH, help="Where to write the two parts.")
+@switches.reading
+@switches.solving
+@switches.as_json
+@switches.force
 def separate(origin: Path, output: Path | None, as_json: bool, force: bool, **settings: Any) -> None:
     """Split IN into a low-rank part and a sparse part: spikes, or things that move over a background.
 

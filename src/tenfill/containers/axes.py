@@ -4,8 +4,8 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from tenfill.containers.base import Cube
-from tenfill.containers.roles import words
+from tenfill.containers.cube import Cube
+from tenfill.containers.names import words
 from tenfill.errors import InputError
 from tenfill.problem import Axis
 

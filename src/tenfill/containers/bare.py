@@ -7,9 +7,8 @@ from typing import Any
 import array_api_compat as compat
 import numpy as np
 
-from tenfill.arrays import Array, namespace
-from tenfill.containers.base import Change, Cube, Storage, Variable
-from tenfill.containers.devices import moved_to
+from tenfill.arrays import Array, moved_to, namespace
+from tenfill.containers.cube import Change, Cube, Storage, Variable
 from tenfill.containers.lazy import is_lazy
 from tenfill.errors import InputError
 from tenfill.problem import Axis

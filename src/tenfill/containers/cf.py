@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from tenfill.arrays import Array
-from tenfill.containers.base import Storage, Variable
+from tenfill.containers.cube import Storage, Variable
 from tenfill.containers.lazy import glimpse
 
 _PACKING = (("scale_factor", 1.0), ("add_offset", 0.0))

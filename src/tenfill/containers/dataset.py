@@ -10,10 +10,10 @@ import xarray as xr
 from tenfill.arrays import Array, to_host
 from tenfill.containers import axes, cf
 from tenfill.containers.bare import fit_to, nonzero
-from tenfill.containers.base import Change, Cube, Variable
-from tenfill.containers.folding import fold, ordered_axis
+from tenfill.containers.calendar import fold, ordered_axis
+from tenfill.containers.cube import Change, Cube, Variable
 from tenfill.containers.lazy import glimpse, is_lazy
-from tenfill.containers.roles import is_label
+from tenfill.containers.names import is_label
 from tenfill.errors import InputError
 from tenfill.problem import Axis
 

@@ -7,14 +7,14 @@ output.write(source, {name: Update(new_values, {"std": std}) for name in source.
 """
 
 from tenfill.atomic import atomic, check_writable
-from tenfill.io.families import read
+from tenfill.io.formats import read
 from tenfill.io.output import Output, check_output
-from tenfill.io.source import Data, Options, Source, Update
+from tenfill.io.source import Data, ReadOptions, Source, Update
 
 __all__ = [
     "Data",
-    "Options",
     "Output",
+    "ReadOptions",
     "Source",
     "Update",
     "atomic",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tenfill.atomic import atomic, check_writable
 from tenfill.errors import InputError
-from tenfill.io.families import FAMILIES, Family, family_of, is_zarr
+from tenfill.io.formats import FORMATS, Format, format_of, is_zarr
 from tenfill.io.source import Source, Update
 
 
@@ -22,7 +22,7 @@ class Output:
             source.check(self.path)
 
     def write(self, source: Source, updates: Mapping[str, Update]) -> None:
-        from tenfill.io import npy  # NumPy would slow the command's --help
+        from tenfill.io.cubes import npy  # NumPy would slow the command's --help
 
         self.check(source)
         write_companion = npy.save if self.as_npy else source.write_companion or npy.save
@@ -37,20 +37,20 @@ class Output:
 
 def check_output(origin: Path, path: Path, *, force: bool = False, companions: Iterable[str] = ()) -> Output:
     """Refuse an output that cannot take the contents of `origin`, without opening either."""
-    family = family_of(origin)
-    as_npy = family.bare and path.suffix.lower() == ".npy"
+    kind = format_of(origin)
+    as_npy = kind.bare and path.suffix.lower() == ".npy"
     _check_apart(origin, path)
     if not as_npy:
-        _check_format(family, origin, path)
+        _check_format(kind, origin, path)
     check_writable(path, force=force)
     if path.exists():
         _check_replaceable(origin, path, origin.is_dir() and not as_npy)
 
     files = {}
-    if family.bare:
-        suffix = ".npy" if as_npy else family.suffix_of(path) or ""
+    if kind.bare:
+        suffix = ".npy" if as_npy else kind.suffix_of(path) or ""
         stem = path.name[: len(path.name) - len(suffix)]
-        suffix = suffix if as_npy else family.companion_suffix or suffix
+        suffix = suffix if as_npy else kind.companion_suffix or suffix
         files = {name: path.with_name(f"{stem}_{name}{suffix}") for name in companions}
     for file in files.values():
         _check_apart(origin, file)
@@ -64,19 +64,19 @@ def _check_apart(origin: Path, path: Path) -> None:
         raise InputError(f"Writing {path} would change the input {origin}. Choose another name.")
 
 
-def _check_format(family: Family, origin: Path, path: Path) -> None:
-    suffix = family.suffix_of(path)
-    if suffix in family.lossy:
+def _check_format(kind: Format, origin: Path, path: Path) -> None:
+    suffix = kind.suffix_of(path)
+    if suffix in kind.lossy:
         raise InputError(
-            f"{suffix} is lossy and would change the observed values. Name the output {family.suffixes[0]}."
+            f"{suffix} is lossy and would change the observed values. Name the output {kind.suffixes[0]}."
         )
     if origin.is_dir():
-        if any(other.suffix_of(path) for other in FAMILIES if other.module != family.module):
+        if any(other.suffix_of(path) for other in FORMATS if other.module != kind.module):
             raise InputError(
                 f"{origin} is written back as a folder. Leave {path.suffix} off the output's name."
             )
     elif suffix is None:
-        choices = " or ".join(dict.fromkeys(family.suffixes + ((".npy",) if family.bare else ())))
+        choices = " or ".join(dict.fromkeys(kind.suffixes + ((".npy",) if kind.bare else ())))
         raise InputError(f"{origin} is written back in its own format. Name the output {choices}.")
 
 

@@ -9,7 +9,7 @@ Data = Any  # an array, a masked array, an xarray Dataset or a pandas DataFrame
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadOptions:
     """What the user says of a file. A family ignores what does not apply to it."""
 
     variables: tuple[str, ...] | None = None  # names that will be filled; None means all

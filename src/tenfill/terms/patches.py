@@ -7,7 +7,7 @@ from math import log2, prod, sqrt
 import numpy as np
 
 from tenfill.arrays import Array, Shape, adjoint, along, beside, cells, inverse_order, namespace, permute
-from tenfill.linalg import scale_singular_values, spectrum
+from tenfill.numerics.linalg import scale_singular_values, spectrum
 from tenfill.terms.term import Gain, Shrinker, View, check_order
 
 

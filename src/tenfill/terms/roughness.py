@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tenfill.arrays import Array, namespace
-from tenfill.differences import add_laplacian, conductance
+from tenfill.numerics.differences import add_laplacian, conductance
 from tenfill.problem import Axis
 from tenfill.terms.term import check_order
 

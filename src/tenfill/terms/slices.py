@@ -6,9 +6,9 @@ from math import prod, sqrt
 from typing import Any
 
 from tenfill.arrays import Array, inverse_order, namespace, permute
-from tenfill.linalg import scale_singular_values
+from tenfill.numerics.linalg import scale_singular_values
+from tenfill.numerics.transforms import Basis, Transform, checked
 from tenfill.terms.term import Gain, Shrinker, View, check_axes
-from tenfill.transforms import Basis, Transform, checked
 
 
 @dataclass(frozen=True, init=False)

@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 
 from tenfill.arrays import Array, beside, energy, mode_product, namespace, real_dtype
+from tenfill.numerics.transforms import Basis, Transform, checked
 from tenfill.terms.term import Gain, Shrinker, View, check_axes
-from tenfill.transforms import Basis, Transform, checked
 
 
 @dataclass(frozen=True)

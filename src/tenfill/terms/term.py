@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from tenfill.arrays import Array
 from tenfill.errors import InputError
+from tenfill.numerics.transforms import Basis
 from tenfill.penalties import Nuclear, Penalty
-from tenfill.transforms import Basis
 
 Gain = Callable[[Array], Array]
 

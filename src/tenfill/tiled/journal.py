@@ -11,8 +11,8 @@ from uuid import uuid4
 
 import numpy as np
 
-from tenfill.recovery import Learned
-from tenfill.tiled.solving import Key, Share, Solver
+from tenfill.core.recovery import Learned
+from tenfill.tiled.worker import Selection, Share, Worker
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Kept:
 
     path: Path
 
-    def __getitem__(self, key: Key) -> np.ndarray:
+    def __getitem__(self, key: Selection) -> np.ndarray:
         return Share(np.load(self.path, mmap_mode="r"))[key]
 
 
@@ -40,7 +40,7 @@ class Journal:
             note.write_bytes(text)
         return Journal(folder)
 
-    def keep(self, solver: Solver, *arrays: np.ndarray) -> Kept:
+    def keep(self, solver: Worker, *arrays: np.ndarray) -> Kept:
         """A tile is named for all that went into it, so one whose input or place has changed is not found."""
         stamp = hashlib.sha256(
             _as_json([asdict(solver.tile), asdict(solver.stacking), [a.dtype for a in arrays]])

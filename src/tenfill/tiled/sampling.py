@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from tenfill.arrays import along
-from tenfill.containers.base import Cube
-from tenfill.containers.plan import Entry
-from tenfill.containers.sentinels import Tally
-from tenfill.model import Model
+from tenfill.containers.cube import Cube
+from tenfill.measure.survey import survey
+from tenfill.plan.jobs import Entry
+from tenfill.plan.sentinels import Tally
 from tenfill.problem import Axis, Problem
-from tenfill.survey import survey
-from tenfill.tiled.grid import Block, Grid
-from tenfill.tiled.reading import LazyReading
+from tenfill.solver.model import Model
+from tenfill.tiled.facts import LazyReading
+from tenfill.tiled.graph import Box, Grid
 
 WINDOWS = 4
 PATIENCE = 12  # windows that are read in search of gaps, before those without any will do
@@ -45,7 +45,7 @@ def _known(tallies: Sequence[Tally]) -> int:
     return sum(bool(tally.observed) + (tally.extremes[0] < tally.extremes[1]) for tally in tallies)
 
 
-def _blocks(cube: Cube, grid: Grid) -> Iterator[Block]:
+def _blocks(cube: Cube, grid: Grid) -> Iterator[Box]:
     """A block of one size at each tile. The first few are spread evenly along every axis."""
     rng, count = np.random.default_rng(0), math.prod(grid.shape)
     spread = [((rng.permutation(WINDOWS) + 0.5) / WINDOWS * length).astype(int) for length in grid.shape]

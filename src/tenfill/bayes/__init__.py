@@ -1,0 +1,1 @@
+"""A Bayesian optimiser that knows no tensors."""

@@ -1,0 +1,1 @@
+"""A DataFrame to a cube, and back."""

@@ -1,0 +1,1 @@
+"""Learn a model from a bare array, and apply it."""

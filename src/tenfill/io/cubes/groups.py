@@ -1,0 +1,106 @@
+"""What NetCDF and Zarr share: lazy Datasets in, patched blocks out."""
+
+import warnings
+from collections.abc import Container, Iterator, Mapping
+from pathlib import PurePosixPath
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from tenfill.io.cubes.archive import free_name
+from tenfill.io.cubes.chunking import blocks, chunked, loaded
+from tenfill.io.patching import Packing
+from tenfill.io.source import Update
+
+# open_groups does not heed decode_cf=False.
+UNDECODED: dict[str, Any] = dict.fromkeys(
+    ("mask_and_scale", "decode_times", "decode_timedelta", "decode_coords", "concat_characters", "cache"),
+    False,
+)
+_MARKERS = ("_FillValue", "missing_value")
+
+
+def decode(groups: Mapping[str, xr.Dataset], lazy_above: int | None) -> dict[str, xr.Dataset]:
+    """The groups that hold numbers, by their path from the root, which is named ""."""
+    parts = {}
+    for path, raw in groups.items():
+        for parent in PurePosixPath(path).parents:
+            for name, index in groups[str(parent)].indexes.items():
+                if name not in raw.variables and raw.sizes.get(name) == len(index):
+                    raw = raw.assign_coords({name: groups[str(parent)].variables[name]})
+        dataset = _decode(raw)
+        if any(_is_numeric(variable.variable) for variable in dataset.data_vars.values()):
+            parts[path.strip("/")] = chunked(dataset, lazy_above)
+    return parts
+
+
+def patch(arrays: Any, old: xr.Dataset, new: xr.Dataset) -> None:
+    """Put the cells that `new` changes into `arrays`, the raw arrays of a group, a block at a time."""
+    for name in old.data_vars:
+        before = old.variables[name]
+        if name not in new or not _is_numeric(before):
+            continue
+        after, said = new.variables[name].transpose(*before.dims), before.encoding
+        dtype = _stored_as(arrays[name].dtype, said)
+        packing = Packing(
+            float(np.ravel(said.get("scale_factor", 1))[0]),
+            float(np.ravel(said.get("add_offset", 0))[0]),
+            tuple(marker for key in _MARKERS for marker in _numbers(said.get(key), dtype)),
+        )
+        if before.chunks and after.data.name == before.data.name:  # it is not filled
+            continue
+        for block in blocks(before):
+            raw, pair = np.array(arrays[name][block]), loaded(before[block], after[block])
+            if packing.patch(raw.view(_stored_as(raw.dtype, said)), *(x.values for x in pair)).any():
+                arrays[name][block] = raw
+
+
+def companions(
+    old: xr.Dataset, update: Update, taken: Container[str]
+) -> Iterator[tuple[str, str, xr.Variable]]:
+    """For each companion: its name, the name of the variable that it belongs to, and itself."""
+    for kind, dataset in update.companions.items():
+        for name in dataset.data_vars:
+            said = old.variables[name].encoding | old.variables[name].attrs
+            variable = dataset.variables[name].transpose(*old.variables[name].dims).copy(deep=False)
+            attrs = {key: said[key] for key in ("coordinates", "grid_mapping") if said.get(key)}
+            attrs["long_name"] = f"{said.get('long_name', name)}: {kind}"
+            if variable.dtype == bool:
+                variable = variable.astype(np.int8)
+                attrs |= {"flag_values": np.array([0, 1], np.int8), "flag_meanings": f"not_{kind} {kind}"}
+            elif "units" in said:
+                attrs["units"] = said["units"]
+            variable.attrs = attrs
+            yield free_name(f"{name}_{kind}", taken), name, variable
+
+
+def _decode(raw: xr.Dataset) -> xr.Dataset:
+    for variable in filter(_is_numeric, raw.variables.values()):
+        # xarray misses a missing_value that is not of the stored type, as a double beside floats.
+        if markers := _numbers(
+            variable.attrs.get("missing_value"), _stored_as(variable.dtype, variable.attrs)
+        ):
+            variable.attrs["missing_value"] = markers[0] if len(markers) == 1 else np.array(markers)
+    with warnings.catch_warnings(action="ignore", category=xr.SerializationWarning):
+        try:
+            return xr.decode_cf(raw, decode_timedelta=False)
+        except (ValueError, OverflowError):  # times such as "months since", which no calendar decodes
+            return xr.decode_cf(raw, decode_timedelta=False, decode_times=False)
+
+
+def _is_numeric(variable: xr.Variable) -> bool:
+    return variable.dtype.kind in "iufc" and variable.ndim > 0 and variable.size > 0
+
+
+def _stored_as(dtype: np.dtype, said: Mapping[Any, Any]) -> np.dtype:
+    """NetCDF 3 has no unsigned types, only an attribute that says so."""
+    return np.dtype(dtype.str.replace("i", "u")) if said.get("_Unsigned") == "true" else dtype
+
+
+def _numbers(attribute: Any, dtype: np.dtype) -> list[Any]:
+    numbers = np.ravel(attribute)
+    if numbers.dtype.kind not in "iuf":
+        return []
+    unsigned = dtype.kind == "u" and numbers.dtype.kind == "i" and numbers.itemsize == dtype.itemsize
+    return list(numbers.astype(dtype) if dtype.kind == "f" or unsigned else numbers)

@@ -1,0 +1,106 @@
+"""Which module reads which file."""
+
+import re
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+from tenfill.errors import InputError
+from tenfill.io.source import ReadOptions, Source
+
+
+@dataclass(frozen=True)
+class Format:
+    module: str
+    suffixes: tuple[str, ...]
+    extra: str | None = None
+    lossy: tuple[str, ...] = ()  # suffixes that are read but never written
+    # Whether a file is one bare array, which .npy can hold too and whose companions are files.
+    bare: bool = False
+    companion_suffix: str | None = None  # of those files, where the format itself cannot hold them
+
+    def suffix_of(self, path: Path) -> str | None:
+        name = path.name.lower()
+        return next((suffix for suffix in self.suffixes + self.lossy if name.endswith(suffix)), None)
+
+
+IMAGE = Format(
+    "pictures.image",
+    (".png", ".apng", ".gif", ".bmp", ".webp"),
+    lossy=(".jpg", ".jpeg"),
+    bare=True,
+    companion_suffix=".npy",
+)
+VIDEO = Format(
+    "pictures.video",
+    (".mkv", ".mp4", ".mov", ".avi"),
+    "video",
+    lossy=(".webm", ".m4v", ".mpg"),
+    bare=True,
+    companion_suffix=".npy",
+)
+TIFF = Format("pictures.tiff", (".tif", ".tiff"), "tiff", bare=True)
+FOLDER = Format("pictures.folder", (), bare=True, companion_suffix=".npy")
+ZARR = Format("cubes.zarr", (".zarr",), "zarr")
+ZARR_ARRAY = Format("cubes.zarr", (".zarr",), "zarr", bare=True)
+FORMATS = (
+    Format("cubes.npy", (".npy",), bare=True),
+    Format("cubes.npz", (".npz",)),
+    IMAGE,
+    VIDEO,
+    TIFF,
+    Format("cubes.netcdf", (".nc", ".nc4", ".cdf"), "netcdf"),
+    ZARR,
+    Format("cubes.nifti", (".nii", ".nii.gz"), "nifti", bare=True),
+    Format("cubes.matlab", (".mat",), "matlab"),
+    Format("tables.csv", (".csv", ".tsv", ".txt"), "tables"),
+    Format("tables.excel", (".xlsx", ".xlsm"), "tables"),
+    Format("tables.parquet", (".parquet", ".pq"), "tables"),
+)
+
+
+def is_zarr(path: Path) -> bool:
+    return any((path / name).exists() for name in ("zarr.json", ".zgroup", ".zarray"))
+
+
+def _is_zarr_array(path: Path) -> bool:
+    metadata = path / "zarr.json"  # Zarr 3's; searched, so that a damaged one is reported when it is read
+    if metadata.exists():
+        return not re.search(rb'"node_type"\s*:\s*"group"', metadata.read_bytes())
+    return (path / ".zarray").exists()
+
+
+def format_of(path: Path) -> Format:
+    """The format of an existing file or folder."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the name.")
+    if is_zarr(path):
+        return ZARR_ARRAY if _is_zarr_array(path) else ZARR
+    if path.is_dir():
+        return FOLDER
+    for kind in FORMATS:
+        if kind.suffix_of(path):
+            return kind
+    known = " ".join(suffix for kind in FORMATS for suffix in kind.suffixes + kind.lossy)
+    raise InputError(f"{path} is not of a known format. Its name should end in one of: {known}")
+
+
+def read(path: Path, options: ReadOptions | None = None) -> Source:
+    """Open a file, a Zarr store or a folder of images."""
+    kind = format_of(path)
+    try:
+        return import_module(f"tenfill.io.{kind.module}").read(path, options or ReadOptions())
+    except (InputError, MemoryError):
+        raise
+    except ModuleNotFoundError as error:
+        raise missing_extra(path, error, "dask" if error.name == "dask" else kind.extra or "all") from error
+    except Exception as error:  # each library has its own exceptions for a damaged file
+        reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+        raise InputError(
+            f"Cannot read {path}: {reason}. Check that it is whole and rightly named."
+        ) from error
+
+
+def missing_extra(path: Path, error: ModuleNotFoundError, extra: str) -> InputError:
+    install = f'pip install ".[{extra}]"'
+    return InputError(f"Reading {path} needs {error.name}. In a clone of tenfill, run: {install}")

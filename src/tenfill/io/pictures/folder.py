@@ -1,0 +1,74 @@
+"""A folder of images of one size: the axes of one image, then an axis of images."""
+
+import re
+import shutil
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from tenfill.errors import InputError
+from tenfill.io import formats
+from tenfill.io.source import ReadOptions, Source, Update
+
+
+def read(path: Path, options: ReadOptions) -> Source:
+    files = sorted((file for file in path.iterdir() if file.is_file()), key=_natural_order)
+    images = [file for file in files if _is_image(file)]
+    if not images:
+        raise InputError(f"{path} holds no images and is not a Zarr store. Name the file or folder to fill.")
+    with ThreadPoolExecutor() as pool:
+        sources = list(pool.map(lambda image: formats.read(image, options), images))
+    arrays = [source.parts[""] for source in sources]
+    for image, array in zip(images, arrays, strict=True):
+        if (array.shape, array.dtype) != (arrays[0].shape, arrays[0].dtype):
+            raise InputError(
+                f"{image.name} is {_describe(array)}, but {images[0].name} is {_describe(arrays[0])}."
+                " Put images of one size and kind in the folder."
+            )
+    names = [_lossless_name(image) for image in images]
+
+    def check(target: Path) -> None:
+        for source, name in zip(sources, names, strict=True):
+            if source.check:
+                source.check(target / name)
+
+    def write(target: Path, updates: Mapping[str, Update]) -> None:
+        def write_image(index: int) -> None:
+            sources[index].write(target / names[index], {"": Update(updates[""].values[..., index])})
+
+        target.mkdir()
+        for file in set(files) - set(images):
+            shutil.copyfile(file, target / file.name)
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(write_image, range(len(images))))
+
+    stack = np.ma.stack if any(map(np.ma.isMaskedArray, arrays)) else np.stack
+    return Source({"": stack(arrays, axis=-1)}, write, check=check)
+
+
+def _is_image(file: Path) -> bool:
+    return not file.name.startswith(".") and bool(
+        formats.IMAGE.suffix_of(file) or formats.TIFF.suffix_of(file)
+    )
+
+
+def _natural_order(file: Path) -> tuple[list[int | str], str]:
+    """frame2 comes before frame10."""
+    pieces = re.split(r"(\d+)", file.name.lower())
+    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], file.name
+
+
+def _lossless_name(image: Path) -> str:
+    if image.suffix.lower() not in formats.IMAGE.lossy:
+        return image.name
+    has_namesake = any(
+        image.with_suffix(suffix).exists()
+        for suffix in {".png", *formats.IMAGE.lossy} - {image.suffix.lower()}
+    )
+    return f"{image.name if has_namesake else image.stem}.png"
+
+
+def _describe(array: np.ndarray) -> str:
+    return f"{' x '.join(map(str, array.shape))} {array.dtype}"

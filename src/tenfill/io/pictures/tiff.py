@@ -1,0 +1,135 @@
+"""TIFF stacks, through tifffile. The file is copied and its pixels replaced, so every tag survives."""
+
+import shutil
+from collections.abc import Mapping
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage, imwrite
+
+from tenfill.errors import InputError
+from tenfill.io.patching import Packing, as_numbers
+from tenfill.io.pictures.alpha import colours, repaint
+from tenfill.io.source import ReadOptions, Source, Update
+
+_GDAL_TAGS = (
+    "GeoKeyDirectoryTag",
+    "ModelTiepointTag",
+    "ModelTransformationTag",
+    "GDAL_METADATA",
+    "GDAL_NODATA",
+)
+_ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
+_LOSSLESS = {
+    COMPRESSION[name]
+    for name in ("NONE", "LZW", "ADOBE_DEFLATE", "DEFLATE", "PACKBITS", "LZMA", "ZSTD", "PNG")
+}
+
+
+def read(path: Path, options: ReadOptions) -> Source:
+    with TiffFile(path) as file:
+        first = file.pages.first
+        stacks = _stacks(file)
+        is_map = any(tag in first.tags for tag in _GDAL_TAGS) or path.with_suffix(".tfw").exists()
+        if is_map and len(stacks) == len(stacks[0]) == 1:  # GDAL sees only one page
+            from tenfill.io.pictures import geotiff
+
+            return geotiff.read(path, options)
+        if len({(stack.shape, stack.dtype) for stack in stacks}) > 1:
+            raise InputError(f"{path} holds images of different sizes or types. Save one stack to a file.")
+        if any(
+            page is None or page.parent is not file
+            for stack in stacks
+            if not stack.is_truncated
+            for page in stack
+        ):
+            raise InputError(
+                f"{path} is one of several files that make up a stack. Save the stack as one file."
+            )
+        stored = np.stack([stack.asarray() for stack in stacks]) if len(stacks) > 1 else stacks[0].asarray()
+        axes, page = stacks[0].axes, stacks[0].keyframe
+        markers = (page.nodata,) if "GDAL_NODATA" in page.tags else ()
+    has_alpha = "S" in axes and bool(page.extrasamples) and page.extrasamples[-1] in _ALPHAS
+    samples = axes.find("S") - len(axes)
+    pixels = np.moveaxis(stored, samples, -1) if has_alpha else stored[..., None]
+
+    def check(target: Path) -> None:
+        if page.bitspersample != 8 * stored.itemsize or (
+            page.is_subsampled and page.compression in _LOSSLESS
+        ):
+            raise InputError(
+                f"{path} packs its samples in a way that cannot be written. Name the output .npy."
+            )
+
+    def write(target: Path, updates: Mapping[str, Update]) -> None:
+        painted = repaint(
+            pixels, has_alpha, updates[""].values, Packing(markers=markers, missing=options.missing)
+        )
+        new = np.moveaxis(painted, -1, samples) if has_alpha else painted
+        shutil.copyfile(path, target)
+        with TiffFile(target, mode="r+") as copy:
+            stacks = _stacks(copy)
+            for stack, values in zip(stacks, new.reshape(len(stacks), -1), strict=True):
+                _replace_stack(copy, stack, values)
+
+    def write_companion(target: Path, array: np.ndarray) -> None:
+        imwrite(target, as_numbers(array), photometric="minisblack")
+
+    values = colours(pixels, has_alpha)
+    return Source(
+        {"": np.ma.masked_equal(values, *markers) if markers else values}, write, write_companion, check
+    )
+
+
+def _stacks(file: TiffFile) -> list[Any]:
+    """All but thumbnails and masks. A stack that was saved page by page has a series for each."""
+    return [stack for stack in file.series if not (stack.keyframe.is_reduced or stack.keyframe.is_mask)]
+
+
+def _replace_stack(file: TiffFile, stack: Any, values: np.ndarray) -> None:
+    if stack.dataoffset is not None:  # one run of plain pixels, perhaps with no entry for each page
+        file.filehandle.seek(stack.dataoffset)
+        file.filehandle.write(values.astype(values.dtype.newbyteorder(file.byteorder), copy=False).data)
+        return
+    pages = [page.aspage() for page in stack]
+    for page, pixels in zip(pages, values.reshape(len(pages), -1), strict=True):
+        _replace_page(file, page, pixels.reshape(page.shape))
+
+
+def _replace_page(file: TiffFile, page: TiffPage, pixels: np.ndarray) -> None:
+    """Encode the page as it was, then put each strip or tile where it fits, or else at the end."""
+    lossless = page.compression in _LOSSLESS
+    buffer = BytesIO()
+    imwrite(
+        buffer,
+        pixels,
+        byteorder=file.byteorder,
+        photometric="minisblack",
+        planarconfig=page.planarconfig if page.samplesperpixel > 1 else None,
+        tile=page.tile,
+        rowsperstrip=page.rowsperstrip,
+        compression=page.compression if lossless else COMPRESSION.ADOBE_DEFLATE,
+        predictor=page.predictor,
+        volumetric=page.imagedepth > 1,
+    )
+    buffer.seek(0)
+    with TiffFile(buffer) as encoded:
+        starts, sizes = encoded.pages.first.dataoffsets, encoded.pages.first.databytecounts
+
+    offsets = []
+    shared = len(set(page.dataoffsets)) < len(page.dataoffsets)
+    for start, size, offset, room in zip(starts, sizes, page.dataoffsets, page.databytecounts, strict=True):
+        file.filehandle.seek(*((offset, 0) if size <= room and not shared else (0, 2)))
+        offsets.append(file.filehandle.tell())
+        file.filehandle.write(buffer.getbuffer()[start : start + size])
+    unit, wide = "Tile" if page.is_tiled else "Strip", "Q" if file.is_bigtiff else "I"
+    page.tags[f"{unit}Offsets"].overwrite(offsets, dtype=wide)
+    page.tags[f"{unit}ByteCounts"].overwrite(sizes, dtype=wide)
+    if not lossless:  # compressing again would change the observed pixels
+        page.tags["Compression"].overwrite(COMPRESSION.ADOBE_DEFLATE)
+        if page.photometric == PHOTOMETRIC.YCBCR:
+            page.tags["PhotometricInterpretation"].overwrite(PHOTOMETRIC.RGB)
+        if "YCbCrSubSampling" in page.tags:
+            page.tags["YCbCrSubSampling"].overwrite((1, 1))

@@ -1,0 +1,159 @@
+"""What CSV files and workbooks share: from columns of text to a DataFrame, and from an update to edits."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tenfill.errors import InputError
+from tenfill.io.source import ReadOptions
+from tenfill.io.tables.notation import Notation, Written, choose_mark, flags, survey, winner
+from tenfill.io.tables.region import Region
+
+# Leading zeros, or more digits than a float holds.
+_CODE = r"^(?:0\d+|\d{16,})$"
+
+
+@dataclass(frozen=True)
+class Tabulation:
+    frame: pd.DataFrame  # indexed by the file's own row numbers, which messages then show
+    region: Region
+    places: Mapping[str, int]  # of the frame's columns in the file
+    notations: Mapping[str, Notation]  # of the columns of numbers
+    mark: str  # of decimals in the file as a whole
+
+
+def read_sheet(
+    columns: Sequence[pa.Array],
+    region: Region,
+    options: ReadOptions,
+    usual_mark: str | None,
+    typed: Sequence[np.ndarray] | None = None,
+) -> Tabulation:
+    """`typed` has, for each column, the numbers that the file stores as such, and NaN elsewhere."""
+    places = _places(columns, region)
+    texts = {name: columns[place].take(region.body) for name, place in places.items()}
+    numeric = {}
+    for name, text in texts.items():
+        stored = None if typed is None else typed[places[name]][region.body]
+        if written := _as_numbers(name, text, stored, options):
+            numeric[name] = written
+    of_file = winner({mark: sum(written.votes[mark] for written in numeric.values()) for mark in ".,"})
+
+    data, notations = {}, {}
+    for name, text in texts.items():
+        if (written := numeric.get(name)) is None:
+            data[name] = pd.arrays.ArrowStringArray(pc.if_else(pc.equal(text, ""), None, text))
+            continue
+        mark = options.decimal or choose_mark(written, name, of_file, usual_mark)
+        numbers = written.numbers[mark]
+        if (unread := np.isnan(numbers) & ~written.is_gap).any():
+            row = int(unread.argmax())
+            raise InputError(
+                f"{text[row].as_py()!r} in row {region.body[row] + 1} of {name!r} is not a number like the "
+                "others. Correct it, declare it a gap with --missing, or name the other columns with --var."
+            )
+        notations[name] = written.notation(mark, numbers)
+        data[name] = _whole(numbers) if notations[name].decimals == 0 else numbers
+    frame = pd.DataFrame(data, pd.Index(region.body + 1), copy=False)
+    decimals = {name: notation.decimals for name, notation in notations.items()}
+    frame.attrs["tenfill"] = {"day_first": options.day_first, "decimals": decimals}
+    return Tabulation(frame, region, places, notations, options.decimal or of_file or ".")
+
+
+def _places(columns: Sequence[pa.Array], region: Region) -> dict[str, int]:
+    """Each column under the name that pandas would give it."""
+    places: dict[str, int] = {}
+    seen: Counter[str] = Counter()
+    for place, column in enumerate(columns):
+        name = f"column {place + 1}" if region.header is None else column[region.header].as_py()
+        if name or flags(pc.not_equal(column, ""))[region.body].any():
+            name = unique = name or f"Unnamed: {place}"
+            while unique in places:
+                seen[name] += 1
+                unique = f"{name}.{seen[name]}"
+            places[unique] = place
+    return places
+
+
+def _as_numbers(name: str, text: pa.Array, stored: np.ndarray | None, options: ReadOptions) -> Written | None:
+    """None for a column of text or codes. A few words among numbers are typos, which must be named."""
+    if len(text) > 2000 and _mostly_words(survey(text[:: len(text) // 200], options.markers)):
+        return None
+    written = survey(text, options.markers)
+    if stored is not None:
+        numbers = {mark: np.where(np.isnan(stored), read, stored) for mark, read in written.numbers.items()}
+        written = Written(text, written.is_gap, numbers)
+    is_word = ~written.is_number & ~written.is_gap
+    if options.variables and name in options.variables:
+        return None if _mostly_words(written) else written
+    if is_word.any():
+        numbers_count, words = written.is_number.sum(), text.filter(is_word)
+        are_typos = numbers_count >= len(words) * (1 if len(words.unique()) <= 5 else 9)
+        return written if are_typos and not options.variables else None
+    is_code = not any(written.votes.values()) and flags(pc.match_substring_regex(text, _CODE)).any()
+    return None if is_code else written
+
+
+def _mostly_words(written: Written) -> bool:
+    return bool((~written.is_gap).sum() > 4 * written.is_number.sum())
+
+
+def _whole(numbers: np.ndarray) -> np.ndarray | pd.arrays.IntegerArray:
+    if np.isinf(numbers).any():
+        return numbers
+    gaps = np.isnan(numbers)
+    return pd.arrays.IntegerArray(np.where(gaps, 0, numbers).astype(np.int64), gaps)
+
+
+def changed_numbers(
+    given: pd.DataFrame, values: pd.DataFrame, names: Sequence[str]
+) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """For each of these columns, the positions of the given rows whose number is new, and those numbers."""
+    given, values = without_attrs(given), without_attrs(values)
+    rows = values.index.get_indexer(given.index)
+    for name in names:
+        if name in values:
+            old, new = (frame[name].to_numpy(float, na_value=np.nan) for frame in (given, values))
+            changed = np.flatnonzero((new[rows] != old) & ~np.isnan(new[rows]))
+            if len(changed):
+                yield name, changed, new[rows[changed]]
+
+
+def without_attrs(frame: pd.DataFrame) -> pd.DataFrame:
+    """pandas copies `attrs` deeply for each column that is taken."""
+    bare = frame.copy(deep=False)
+    bare.attrs = {}
+    return bare
+
+
+def companion_columns(
+    taken: Sequence[str], companions: Mapping[str, pd.DataFrame]
+) -> list[tuple[str, str, pd.Series]]:
+    """Each new column as the name of its variable, its suffix and its cells."""
+    columns = [
+        (name, f"_{kind}", column) for kind, frame in companions.items() for name, column in frame.items()
+    ]
+    for name, suffix, _ in columns:
+        if name + suffix in taken:
+            raise InputError(
+                f"The table already has a column {name + suffix!r}. Rename it, or leave that flag out."
+            )
+    return columns
+
+
+def as_text(column: pd.Series, notation: Notation) -> pa.Array:
+    """Cells that the file did not have, with "" at gaps."""
+    if column.dtype.kind == "b":
+        return pa.array(["0", "1"], pa.large_string()).take(column.to_numpy(np.int8))
+    codes, distinct = pd.factorize(column)
+    if column.dtype.kind in "iuf":
+        # Through their shortest spelling, so that single precision does not grow a tail of digits.
+        words = notation.write(np.asarray(distinct).astype(str).astype(float))
+    else:
+        words = distinct.tolist()
+    return pa.array(["", *words], pa.large_string()).take(codes + 1)

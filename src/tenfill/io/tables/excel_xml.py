@@ -1,0 +1,116 @@
+"""A worksheet's XML, edited cell by cell.
+
+A library that loads and saves the workbook would drop its charts and the results of its formulas,
+and round every number to 16 digits.
+"""
+
+import re
+from bisect import bisect
+from collections.abc import Iterator, Mapping
+from functools import cache
+from xml.sax.saxutils import escape
+
+from tenfill.errors import InputError
+
+CellValues = Mapping[int, Mapping[int, float | str]]  # by row and column, from 0
+
+_ROW = re.compile(
+    r"<(?P<prefix>(?:\w+:)?)row\b(?P<tag>[^>]*?)(?:/>|>(?P<body>.*?)</(?P=prefix)row>)", re.DOTALL
+)
+_CELL = re.compile(r"<(?:\w+:)?c\b(?P<tag>[^>]*?)(?:/>|>.*?</(?:\w+:)?c>)", re.DOTALL)
+_FORMULA = re.compile(r"<(?:\w+:)?f[ />]")
+_ROW_NUMBER = re.compile(r"""\br=["'](\d+)""")
+_COLUMN_NAME = re.compile(r"""\br=["']([A-Z]+)""")
+_STYLE = re.compile(r"""\ss=["']\d+["']""")
+
+
+def formulas(xml: str) -> Iterator[tuple[int, int]]:
+    """The row and column of each formula."""
+    if _FORMULA.search(xml):
+        for number, row in _rows(xml):
+            if _FORMULA.search(row[0]):
+                yield from ((number, column) for column, cell in _cells(row) if _FORMULA.search(cell[0]))
+
+
+def edited(xml: str, changes: CellValues, like_row: int) -> str:
+    """The sheet with these cells set. A cell keeps its style, and a new one takes that of `like_row`."""
+    rows = dict(_rows(xml))
+    prefix = rows[like_row]["prefix"]
+    styles = {column: _style(cell) for column, cell in _cells(rows[like_row])}
+    numbers, pieces, done = list(rows), [], 0
+    for number in sorted(changes):
+        if row := rows.get(number):
+            start, stop = row.span()
+        else:  # empty rows are left out of the file
+            above = bisect(numbers, number)
+            start = stop = rows[numbers[above - 1]].end() if above else rows[numbers[0]].start()
+        pieces += [xml[done:start], _row(number, row, changes[number], styles, prefix)]
+        done = stop
+    return _with_dimension("".join([*pieces, xml[done:]]), changes)
+
+
+def _rows(xml: str) -> Iterator[tuple[int, re.Match[str]]]:
+    number = -1
+    for row in _ROW.finditer(xml):
+        stated = _ROW_NUMBER.search(row["tag"])
+        number = int(stated[1]) - 1 if stated else number + 1
+        yield number, row
+
+
+def _cells(row: re.Match[str]) -> Iterator[tuple[int, re.Match[str]]]:
+    column = -1
+    for cell in _CELL.finditer(row["body"] or ""):
+        stated = _COLUMN_NAME.search(cell["tag"])
+        column = _column_number(stated[1]) if stated else column + 1
+        yield column, cell
+
+
+def _style(cell: re.Match[str]) -> str:
+    return "".join(_STYLE.findall(cell["tag"]))
+
+
+def _row(
+    number: int,
+    row: re.Match[str] | None,
+    values: Mapping[int, float | str],
+    styles: Mapping[int, str],
+    ns: str,
+) -> str:
+    """`ns` is the namespace prefix that the sheet gives its tags."""
+    old = dict(_cells(row)) if row else {}
+    cells = {column: cell[0] for column, cell in old.items()}
+    for column, value in values.items():
+        place = f"{_column_name(column)}{number + 1}"
+        if _FORMULA.search(cells.get(column, "")):
+            raise InputError(f"Cell {place} has a formula that would be lost. Paste its value, or use --var.")
+        style = _style(old[column]) if column in old else styles.get(column, "")
+        if isinstance(value, str):  # an inline string is never taken for a formula
+            content = f' t="inlineStr"><{ns}is><{ns}t xml:space="preserve">{escape(value)}</{ns}t></{ns}is>'
+        else:
+            content = f"><{ns}v>{value!r}</{ns}v>".replace(".0<", "<")
+        cells[column] = f'<{ns}c r="{place}"{style}{content}</{ns}c>'
+    # The span of a row's cells is only a hint, and may no longer be true.
+    tag = re.sub(r"""\sspans=["'][^"']*["']""", "", row["tag"]) if row else f' r="{number + 1}"'
+    return f"<{ns}row{tag}>{''.join(cells[column] for column in sorted(cells))}</{ns}row>"
+
+
+def _with_dimension(xml: str, changes: CellValues) -> str:
+    """Readers stop at the last cell that the sheet declares."""
+
+    def widened(match: re.Match[str]) -> str:
+        column = max(_column_number(match["column"]), *map(max, changes.values()))
+        row = max(int(match["row"]), max(changes) + 1)
+        return f"{match['start']}{match['first'] or 'A1:'}{_column_name(column)}{row}"
+
+    pattern = r"""(?P<start>[<:]dimension ref=["'])(?P<first>\w+:)?(?P<column>[A-Z]+)(?P<row>\d+)"""
+    return re.sub(pattern, widened, xml, count=1)
+
+
+@cache
+def _column_name(column: int) -> str:
+    return (_column_name(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)
+
+
+@cache
+def _column_number(name: str) -> int:
+    return (26 * (_column_number(name[:-1]) + 1) if name[1:] else 0) + ord(name[-1]) - ord("A")

@@ -1,0 +1,1 @@
+"""Measure: what an array's axes are like, and how models do on cells that they cannot see."""

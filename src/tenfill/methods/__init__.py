@@ -1,0 +1,1 @@
+"""Choose: from what was measured to a model."""

@@ -1,0 +1,1 @@
+"""Plan: which cells are filled, and what values they may take."""

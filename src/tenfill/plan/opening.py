@@ -1,0 +1,41 @@
+"""Choose the container for the user's data, importing no library that the data did not come from."""
+
+import sys
+from collections.abc import Hashable
+from typing import Any
+
+from tenfill.containers.bare import Bare
+from tenfill.containers.cube import Container
+from tenfill.errors import InputError
+from tenfill.plan.options import Options
+
+
+def open_container(data: Any, options: Options) -> Container:
+    variables, keys = _names(options.variables), _names(options.keys)
+    if _is(data, "pandas", "DataFrame", "Series"):
+        from tenfill.containers.table.frame import Table
+
+        return Table(data, variables, keys, options.add_rows)
+    if keys or options.add_rows:
+        raise InputError(
+            "Only a table has keys and rows. Leave out keys= (--key) and add_rows= (--add-rows)."
+        )
+    if _is(data, "xarray", "Dataset", "DataArray"):
+        from tenfill.containers.dataset import Labelled
+
+        masks = [name for name in (options.skip, options.only) if isinstance(name, str)]
+        return Labelled(data, variables, masks)
+    if variables:
+        raise InputError("A bare array has no named variables. Leave out variables= (--var).")
+    return Bare(data)
+
+
+def _is(data: Any, library: str, *classes: str) -> bool:
+    module = sys.modules.get(library)
+    return module is not None and isinstance(data, tuple(getattr(module, name) for name in classes))
+
+
+def _names(names: Any) -> tuple[Hashable, ...] | None:
+    if names is None:
+        return None
+    return (names,) if isinstance(names, str | int) else tuple(names) or None

@@ -1,0 +1,276 @@
+"""What `fill` and `separate` return: their answers in the user's own type, and a summary."""
+
+import math
+import time
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from tenfill.arrays import Array, namespace
+from tenfill.core.recovery import Recovery
+from tenfill.errors import InputError
+from tenfill.plan.gaps import as_floats, count
+from tenfill.plan.jobs import Entry, Job, Plan
+from tenfill.results.wording import describe_fill, describe_separation
+from tenfill.separation.robust_pca import Separation
+from tenfill.solver.engine import Report
+from tenfill.solver.model import Model
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Place = Mapping[int | str, int]
+
+
+class _Outcome:
+    def __init__(self, plan: Plan, solved: Sequence[tuple[Job, Any]], settings: Mapping[str, Any]) -> None:
+        self._container, self._entries, self._settings = plan.container, plan.entries, dict(settings)
+        self.model: Model | None = None
+        if solved:
+            self.model = max(solved, key=lambda pair: pair[0].size)[1].model
+        if self.model and len(plan.jobs) > 1:
+            self.model = replace(self.model, parts={job.name: answer.model for job, answer in solved})
+
+    @cached_property
+    def gaps(self) -> Any:
+        """True where a value was filled in."""
+        return self._container.label({name: entry.cells.wanted for name, entry in self._entries.items()})
+
+    @cached_property
+    def left(self) -> Any:
+        """True at the gaps that were left empty. The summary says why."""
+        return self._container.label({name: entry.cells.left for name, entry in self._entries.items()})
+
+    def _label(self, arrays: Mapping[Hashable, Array], blank: Callable[[Entry], Array]) -> Any:
+        entries = self._entries.items()
+        return self._container.label(
+            {name: arrays[name] if name in arrays else blank(e) for name, e in entries}
+        )
+
+    def _masks(self, flags: Mapping[str, Mapping[Hashable, Array]]) -> Iterator[dict[str, Array | None]]:
+        """For each variable, the cells that the summary counts."""
+        for name, entry in self._entries.items():
+            cells, own = entry.cells, {key: arrays.get(name) for key, arrays in flags.items()}
+            observed = cells.observed if cells.skipped is None else cells.observed | cells.skipped
+            yield {
+                "observed": observed,
+                "filled": cells.wanted,
+                "left": cells.left,
+                **cells.left_because(),
+                **own,
+            }
+
+    def _summary(self, counts: Sequence[Mapping[str, int]]) -> dict[str, Any]:
+        variables: list[dict[str, Any]] = [
+            {
+                "name": None if name is None else str(name),
+                "units": entry.variable.units,
+                **{key: cells for key, cells in own.items() if key not in entry.cells.reasons},
+                "left_because": {reason: own[reason] for reason in entry.cells.reasons},
+            }
+            for (name, entry), own in zip(self._entries.items(), counts, strict=True)
+        ]
+        reasons = variables[0]["left_because"]
+        totals = {key: sum(each[key] for each in variables) for key in counts[0] if key not in reasons}
+        return {
+            **self._settings,
+            "cells": totals["observed"] + totals["filled"] + totals["left"],
+            **totals,
+            "left_because": {key: sum(each["left_because"][key] for each in variables) for key in reasons},
+            **self._container.facts,
+            "variables": variables,
+        }
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+class Result(_Outcome):
+    """The outcome of `fill`. Print it for a summary.
+
+    Attributes:
+        filled: The data with its gaps filled, in its own type, shape, dtype and labels.
+        denoised: The same with observed cells cleaned too. None without `denoise=True`.
+        model: What was learned. None if there was nothing to fill.
+        reports: Why each solve stopped, and its residuals.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        solved: Sequence[tuple[Job, Recovery]],
+        denoise: bool,
+        settings: Mapping[str, Any],
+        start: float,
+    ) -> None:
+        super().__init__(plan, solved, settings)
+        estimates = _by_variable(solved, "values")
+        self._changes = {name: entry.change(estimates.get(name)) for name, entry in self._entries.items()}
+        self.filled: Any = self._container.replace(self._changes)
+        self.denoised: Any = _rewritten(plan, estimates) if denoise else None
+        self._std = _by_variable(solved, "std")
+        self._uninformed = _by_variable(solved, "uninformed")
+        self._outliers = _by_variable(solved, "outliers")
+        self._nothing_to_learn = bool(solved) and all(answer.nothing_to_learn for _, answer in solved)
+        self._models = {e.variable.name: answer.model for job, answer in solved for e in job.entries}
+        self.reports: tuple[Report, ...] = tuple(report for _, answer in solved for report in answer.reports)
+        self._settings["seconds"] = time.perf_counter() - start
+
+    @cached_property
+    def _figures(self) -> tuple[list[dict[str, Any]], dict[Hashable, Any]]:
+        """The counts of each variable, and the root of the sum of its squared errors."""
+        masks = self._masks({"uninformed": self._uninformed, "outliers": self._outliers})
+        return self._measure(masks, self._std)
+
+    def _measure(self, masks: Iterator[Mapping[str, Array]], std: Mapping[Hashable, Array]) -> Any:
+        return _counts(masks), {name: norm(errors) for name, errors in std.items()}
+
+    @property
+    def rmse(self) -> float | None:
+        """The root mean square of `std` over the gaps. None if nothing was held out."""
+        return self._rmse(self._entries)
+
+    def _rmse(self, names: Collection[Hashable]) -> float | None:
+        counts, norms = self._figures
+        filled = {n: own["filled"] for n, own in zip(self._entries, counts, strict=True) if n in names}
+        cells = sum(filled[name] for name in names if name in norms)
+        return math.hypot(*(norms.get(name, 0) for name in names)) / math.sqrt(cells) if cells else None
+
+    @cached_property
+    def std(self) -> Any:
+        """The expected error of each cell, and 0 where none was filled. None if nothing was held out."""
+        return self._label(self._std, _zeros) if self._std else None
+
+    @cached_property
+    def uninformed(self) -> Any:
+        """True at the filled cells that nothing informs. They hold a mean."""
+        return self._label(self._uninformed, _nowhere)
+
+    @cached_property
+    def outliers(self) -> Any:
+        """True at the wild observed cells that were not trusted. They are unchanged in `filled`."""
+        return self._label(self._outliers, _nowhere)
+
+    @property
+    def transforms(self) -> Mapping[str, Mapping[int, Array]]:
+        """The learned matrices by term and axis, from the last solve that learned any."""
+        return next((report.transforms for report in reversed(self.reports) if report.transforms), {})
+
+    def summary(self) -> dict[str, Any]:
+        """Counts and errors, in all and for each variable in its own units, fit for JSON."""
+        summary = self._summary(self._figures[0])
+        for name, each in zip(self._entries, summary["variables"], strict=True):
+            each["rmse"] = self._rmse([name])
+        return {
+            "rmse": self.rmse,
+            "nothing_to_learn": self._nothing_to_learn,
+            "denoised": self.denoised is not None,
+            **summary,
+        }
+
+    def plot(self, variable: Hashable = None, at: Place | None = None) -> "Figure":
+        """Draw one slice as given and as filled, its expected error, and the learned weights.
+
+        Args:
+            variable: By default, the one with the most fills.
+            at: The slice's position on some axes, such as {"time": 3}. By default, one rich in fills.
+        """
+        from tenfill.results.plotting import plot_fill
+
+        if variable is None:
+            variable = self._most_filled()
+        if variable not in self._entries:
+            names = ", ".join(map(str, self._entries))
+            raise InputError(f"No variable {variable!r} was filled. Name one of: {names}.")
+        weights = self._models[variable].weights if variable in self._models else {}
+        entry, filled, std, at = self._to_draw(variable, at or {})
+        return plot_fill(entry, filled, std, weights, at)
+
+    def _most_filled(self) -> Hashable:
+        pairs = zip(self._entries, self._figures[0], strict=True)
+        return max(pairs, key=lambda pair: pair[1]["filled"])[0]
+
+    def _to_draw(self, name: Hashable, at: Place) -> tuple[Entry, Array, Array | None, Place]:
+        return self._entries[name], self._changes[name].values, self._std.get(name), at
+
+    def __str__(self) -> str:
+        return describe_fill(self.summary())
+
+
+class Separated(_Outcome):
+    """The outcome of `separate`. Print it for a summary.
+
+    Attributes:
+        low_rank: The regular part, in the data's own type, shape, dtype and labels, with gaps filled.
+        model: What was learned.
+    """
+
+    def __init__(
+        self, plan: Plan, solved: Sequence[tuple[Job, Separation]], settings: Mapping[str, Any], start: float
+    ) -> None:
+        super().__init__(plan, solved, settings)
+        estimates = _by_variable(solved, "low_rank")
+        self._changes = {
+            name: e.change(estimates.get(name), everywhere=True) for name, e in plan.entries.items()
+        }
+        self.low_rank: Any = plan.container.replace(self._changes)
+        self._flagged = _by_variable(solved, "flagged")
+        self._settings["seconds"] = time.perf_counter() - start
+
+    @cached_property
+    def sparse(self) -> Any:
+        """The data less `low_rank` as it was rounded, in floating numbers, and 0 at gaps."""
+        parts = {}
+        for name, entry in self._entries.items():
+            xp, observed = namespace(entry.floats), entry.cells.observed
+            rest = entry.floats - as_floats(
+                replace(entry.variable, values=self._changes[name].values), observed
+            )
+            parts[name] = xp.where(observed, rest, xp.zeros_like(rest))
+        return self._container.label(parts)
+
+    @cached_property
+    def flagged(self) -> Any:
+        """True at the cells that stand out from the low-rank part."""
+        return self._label(self._flagged, _nowhere)
+
+    def summary(self) -> dict[str, Any]:
+        """Counts, in all and for each variable, fit for JSON."""
+        return self._summary(_counts(self._masks({"flagged": self._flagged})))
+
+    def __str__(self) -> str:
+        return describe_separation(self.summary())
+
+
+def _by_variable(solved: Sequence[tuple[Job, Any]], field: str) -> dict[Hashable, Array]:
+    arrays = ((job, getattr(answer, field)) for job, answer in solved)
+    return {
+        name: part for job, array in arrays if array is not None for name, part in job.split(array).items()
+    }
+
+
+def _rewritten(plan: Plan, estimates: Mapping[Hashable, Array]) -> Any:
+    entries = plan.entries.items()
+    return plan.container.replace(
+        {name: e.change(estimates.get(name), everywhere=True) for name, e in entries}
+    )
+
+
+def norm(std: Array) -> float:
+    xp = namespace(std)
+    peak = float(xp.max(std))  # dividing by it keeps the squares within range
+    return peak and peak * math.sqrt(float(xp.sum(xp.square(std / peak))))
+
+
+def _counts(masks: Iterator[Mapping[str, Array]]) -> list[dict[str, int]]:
+    return [{key: count(cells) for key, cells in own.items()} for own in masks]
+
+
+def _zeros(entry: Entry) -> Array:
+    xp = namespace(entry.floats)
+    return xp.zeros_like(xp.real(entry.floats))
+
+
+def _nowhere(entry: Entry) -> Array:
+    return namespace(entry.floats).zeros_like(entry.cells.wanted)

@@ -1,0 +1,1 @@
+"""Tensor robust PCA: data = low rank + sparse."""

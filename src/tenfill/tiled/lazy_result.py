@@ -1,0 +1,61 @@
+"""A result whose arrays are lazy. Its figures are computed, in one pass, when they are first asked for."""
+
+import math
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import dask
+
+from tenfill.arrays import Array
+from tenfill.plan.gaps import count
+from tenfill.plan.jobs import Entry
+from tenfill.results.result import Place, Result, norm
+from tenfill.tiled.facts import by_chunk
+from tenfill.tiled.graph import Grid
+
+
+class LazyResult(Result):
+    def __init__(self, *arguments: Any, on_disk: bool) -> None:
+        super().__init__(*arguments)
+        self._on_disk = on_disk
+
+    def _measure(self, masks: Iterator[Mapping[str, Array]], std: Mapping[Hashable, Array]) -> Any:
+        named = list(masks)
+        counts, norms = dask.compute(
+            [by_chunk(lambda *cells: list(map(count, cells)), *own.values()) for own in named],
+            [by_chunk(norm, errors) for errors in std.values()],
+        )
+        sums = (map(sum, zip(*by_chunks.flat, strict=True)) for by_chunks in counts)
+        totals = [dict(zip(keys, own, strict=True)) for keys, own in zip(named, sums, strict=True)]
+        return totals, {name: math.hypot(*own.flat) for name, own in zip(std, norms, strict=True)}
+
+    def _most_filled(self) -> Hashable:
+        return super()._most_filled() if self._is_cheap else next(iter(self._models or self._entries))
+
+    def _to_draw(self, name: Hashable, at: Place) -> tuple[Entry, Array, Array | None, Place]:
+        """One tile: that of `at`, and in the middle of the other axes."""
+        from tenfill.results.plotting import by_axis
+
+        entry, filled, std, _ = super()._to_draw(name, at)
+        grid, positions = Grid.of(entry.cube), by_axis(entry.cube, at)
+        block = tuple(
+            next(span for span in spans if span.stop > positions.get(axis, spans[-1].stop // 2))
+            for axis, spans in enumerate(grid.spans)
+        )
+        arrays = entry.cells.observed, entry.cells.wanted, entry.floats, filled, std
+        observed, wanted, floats, filled, std = dask.compute(*(x if x is None else x[block] for x in arrays))
+        cells = replace(entry.cells, observed=observed, wanted=wanted)
+        part = replace(
+            entry, variable=entry.variable[block], cube=entry.cube[block], cells=cells, floats=floats
+        )
+        return part, filled, std, {axis: position - block[axis].start for axis, position in positions.items()}
+
+    @property
+    def _is_cheap(self) -> bool:
+        return self._on_disk or "_figures" in vars(self)
+
+    def __str__(self) -> str:
+        if self._is_cheap:
+            return super().__str__()
+        return "A lazy fill. Its tiles are solved when its arrays, rmse or summary() are computed."

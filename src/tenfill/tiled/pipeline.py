@@ -1,0 +1,146 @@
+"""From lazy data to a lazy answer: sample, learn, and lay out the work on the tiles."""
+
+import math
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import DataNode
+
+from tenfill.containers.cube import Cube
+from tenfill.core.recovery import Learned, Recovery, learn
+from tenfill.errors import InputError
+from tenfill.plan.jobs import Job, Plan
+from tenfill.plan.options import Options
+from tenfill.plan.stacking import stacking_for
+from tenfill.problem import Progress
+from tenfill.solver.model import Model
+from tenfill.tiled import graph as grids
+from tenfill.tiled.facts import LazyReading
+from tenfill.tiled.graph import Grid, Index, added_up, over_tiles
+from tenfill.tiled.journal import Journal
+from tenfill.tiled.running import QUEUED, Run, scheduling
+from tenfill.tiled.sampling import joined, sample, scaled_axes
+from tenfill.tiled.worker import Worker, fields
+
+
+@dataclass(frozen=True)
+class LazyJob(Job):
+    def split(self, array: Sequence[da.Array]) -> dict[Hashable, da.Array]:
+        """Its answers are by variable already."""
+        return {entry.variable.name: own for entry, own in zip(self.entries, array, strict=True)}
+
+
+def fill_lazily(
+    data: Any,
+    options: Options,
+    method_for: Callable[[Job, Sequence[Job]], Any],
+    settings: Mapping[str, Any],
+    device: Any,
+    run: Run | None,
+    workers: int | None,
+    steps: Callable[[Sequence[int]], Iterator[Progress | None]],
+) -> tuple[Plan, list[tuple[Job, Recovery]]]:
+    with scheduling(run, workers, grids.TILE) if run else nullcontext((None, 0)) as (get, threads):
+        reading = LazyReading(data, options, get and partial(dask.compute, scheduler=get))
+        wholes = [_job(LazyJob, [reading.entries[v.name] for v in cube.variables]) for cube in reading.cubes]
+        solved: list[tuple[Job, Recovery]] = []
+        for whole, progress in zip(wholes, steps([job.size for job in wholes]), strict=True):
+            cube = whole.entries[0].cube
+            grid = Grid.of(cube)
+            if not (learning := _learn(reading, cube, grid, method_for(whole, wholes), settings)):
+                continue
+            job, learned = learning
+            arrays = [entry.floats for entry in job.entries] + [entry.cells.wanted for entry in job.entries]
+            solver = partial(
+                _solver, job, grid, learned, device, workers if math.prod(grid.shape) == 1 else 1
+            )
+            if run and get:
+                journal = Journal.open(
+                    Path(run.folder), repr([e.variable.name for e in job.entries]), learned
+                )
+                tiles = _solve_now(grid, arrays, solver, journal, get, QUEUED * threads, progress)
+            else:
+                tiles = over_tiles(grid, {index: solver(index) for index in np.ndindex(grid.shape)}, arrays)
+            solved.append((job, _blended(job, grid, tiles, learned)))
+    return Plan(reading.container, reading.entries, tuple(wholes)), solved
+
+
+def _job(kind: type[Job], entries: Sequence[Any]) -> Job:
+    return kind(tuple(entries), (), stacking_for(entries[0].cube, len(entries)))
+
+
+def _learn(
+    reading: LazyReading, cube: Cube, grid: Grid, method: Any, settings: Mapping[str, Any]
+) -> tuple[Job, Learned] | None:
+    """The variables that have anything to learn from, and what was learned. None if there is no work."""
+    windows = sample(reading, cube, grid)
+    reading.vet(windows)
+    known = [at for at in range(len(cube.variables)) if any(w[at].cells.observed.any() for w in windows)]
+    options = reading.options
+    # Only then does a sample without gaps show that there are none to fill.
+    all_seen = math.prod(grid.shape) == 1 or (cube.static and options.skip is None and options.only is None)
+    if not known or (all_seen and not settings["denoise"] and not _job(Job, windows[0]).has_gaps):
+        return None
+    job = _job(LazyJob, [reading.entries[cube.variables[at].name] for at in known])
+    added = len(job.stacking.folding.shape) - 1 if job.stacking.folding else 0
+    cut = [axis + added * (axis > job.stacking.time) for axis, count in enumerate(grid.shape) if count > 1]
+    if isinstance(method, Model) and (clash := scaled_axes(method) & set(cut)):
+        raise InputError(
+            f"The model scales each slice of {job.stacking.names[min(clash)]}, which tiles would cut. "
+            'Give that axis the kind "variables" with axes= (--axes).'
+        )
+    problem = joined([_job(Job, [window[at] for at in known]).problem() for window in windows], cut)
+    del windows
+    return job, learn(problem, method, **settings)
+
+
+def _solver(job: Job, grid: Grid, learned: Learned, device: Any, threads: int | None, index: Index) -> Worker:
+    """Dask runs a tile on each of its threads, so each of several tiles takes no more than that one."""
+    tile = grid[index]
+    return Worker(learned, job.stacking[tile.block], tile, device, threads)
+
+
+def _solve_now(
+    grid: Grid,
+    arrays: Sequence[da.Array],
+    solver: Callable[[Index], Worker],
+    journal: Journal,
+    get: Callable[..., Any],
+    batch_size: int,
+    progress: Progress | None,
+) -> tuple[str, HighLevelGraph]:
+    """In batches, because Dask would hold a whole slab of the input for the tiles that are still to come."""
+    kept, tiles = f"kept-{uuid4().hex}", dict[Any, DataNode]()
+    for batch in grid.batches(batch_size):
+        name, graph = over_tiles(
+            grid, {index: partial(journal.keep, solver(index)) for index in batch}, arrays
+        )
+        keys: list[Any] = [(name, *index) for index in batch]
+        for index, share in zip(batch, get(graph.cull(set(keys)), keys), strict=True):
+            tiles[(kept, *index)] = DataNode((kept, *index), share)
+        if progress:
+            progress(len(tiles) / math.prod(grid.shape))
+    return kept, HighLevelGraph.from_collections(kept, tiles)
+
+
+def _blended(job: Job, grid: Grid, tiles: tuple[str, HighLevelGraph], learned: Learned) -> Recovery:
+    record = fields(np.result_type(*(entry.floats.dtype for entry in job.entries)), learned)
+    answers: dict[str, Any] = {
+        field: [
+            added_up(grid, tiles, (field, at), entry.variable.values, record[field])
+            for at, entry in enumerate(job.entries)
+        ]
+        for field in record.names or ()
+    }
+    return Recovery(
+        **{"std": None} | answers, reports=(), nothing_to_learn=learned.nothing_to_learn, model=learned.model
+    )

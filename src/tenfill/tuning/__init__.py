@@ -1,1 +1,0 @@
-"""Choosing a model by its error on held-out cells."""

@@ -22,7 +22,7 @@ import xarray as xr
 from measuring import cost, field, sampled
 
 from tenfill import fill
-from tenfill.core.recovery import METHODS
+from tenfill.methods.catalogue import METHODS
 
 SIZES = {"small": (24, 20, 20), "large": (240, 48, 48)}
 

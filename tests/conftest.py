@@ -6,6 +6,10 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
+from tenfill.measure.study import Study
+from tenfill.measure.survey import survey
+from tenfill.solver.layout import Layout, Units
+
 
 class Made:
     """Seeded data, gaps in it, and the error of a fill."""
@@ -29,6 +33,11 @@ class Made:
 
     def gaps(self, truth, share=0.4):
         return np.where(self.rng.random(truth.shape) < share, np.nan, truth)
+
+    def study(self, problem):
+        """Of a problem that is at unit scale already."""
+        units, found = Units(np.zeros(()), np.ones(()), 0.0, False), survey(problem.values, problem.axes)
+        return Study(problem, Layout(), units, found, "quick", self.rng)
 
     @staticmethod
     def error(filled, truth, given):

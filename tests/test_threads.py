@@ -8,6 +8,7 @@ from threadpoolctl import ThreadpoolController
 
 import tenfill
 from tenfill import InputError
+from tenfill.solver.engine import Split
 from tenfill.threads import each, workers
 
 
@@ -22,9 +23,18 @@ def blas_threads():
 
 
 @pytest.mark.parametrize("method", ["auto", "trbo-equal"])
-def test_any_number_of_workers_gives_the_same_bits(made, method):
-    given = made.gaps(made.smooth((16, 15, 9)))
-    one, many = (tenfill.fill(given, method=method, effort="quick", workers=n) for n in (1, 5))
+def test_any_number_of_workers_gives_the_same_bits(made, method, monkeypatch):
+    given, used, shrink = made.gaps(made.smooth((40, 36, 24))), set(), Split.shrink
+
+    def watched(*arguments, **options):
+        used.add(threading.get_ident())
+        shrink(*arguments, **options)
+
+    monkeypatch.setattr(Split, "shrink", watched)
+    one = tenfill.fill(given, method=method, effort="quick", workers=1)
+    assert len(used) == 1
+    many = tenfill.fill(given, method=method, effort="quick", workers=5)
+    assert len(used) > 2
     np.testing.assert_array_equal(one.filled, many.filled)
     np.testing.assert_array_equal(one.std, many.std)
 

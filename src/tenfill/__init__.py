@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     from tenfill import tsvd
     from tenfill.api import compare, fill, separate
     from tenfill.methods.trbo import Search
+    from tenfill.models.model import Model
     from tenfill.results.comparison import Comparison
     from tenfill.results.result import Result, Separated
-    from tenfill.solver.model import Model
 
 __all__ = [
     "Comparison",
@@ -30,7 +30,7 @@ __all__ = [
 # Imported on first use, so that the command can answer --help before NumPy has loaded.
 _HOMES = {
     "Comparison": "results.comparison",
-    "Model": "solver.model",
+    "Model": "models.model",
     "Result": "results.result",
     "Search": "methods.trbo",
     "Separated": "results.result",

@@ -1,31 +1,31 @@
 """The three calls: fill, compare and separate."""
 
 import time
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any
 
 from tenfill import threads
-from tenfill.arrays import Array
 from tenfill.containers.axes import Axes
 from tenfill.containers.lazy import is_lazy
+from tenfill.core.apply import Recovery
 from tenfill.core.devices import mover, solve_on
-from tenfill.core.recovery import METHODS, recover
+from tenfill.core.learn import Settings
+from tenfill.core.recovery import recover
 from tenfill.errors import InputError
-from tenfill.methods.trbo import Search
-from tenfill.plan.jobs import Job, make_plan
+from tenfill.methods.catalogue import EFFORTS, METHODS
+from tenfill.methods.method import Method
+from tenfill.methods.resolving import Asked, for_grid, resolve
+from tenfill.plan.jobs import Job, Plan, make_plan
 from tenfill.plan.options import Bounds, MaxGap, Options
-from tenfill.problem import Effort, Problem, Progress
-from tenfill.results.comparison import Comparison, compare_methods
+from tenfill.problem import Effort, Problem, Progress, portions, quiet
+from tenfill.results.comparison import Comparison, Filler, compare_methods
 from tenfill.results.result import Result, Separated
 from tenfill.separation import robust_pca
-from tenfill.solver.model import Model
 
 if TYPE_CHECKING:
     from tenfill.tiled.running import Run
-
-Method: TypeAlias = str | Model | Search
 
 
 def fill(
@@ -34,7 +34,7 @@ def fill(
     missing: Any = None,
     skip: Any = None,
     only: Any = None,
-    method: Method = "auto",
+    method: Asked = "auto",
     effort: Effort = "normal",
     bounds: Bounds | None = None,
     max_gap: MaxGap | None = None,
@@ -79,46 +79,32 @@ def fill(
     Raises:
         InputError: The input cannot be used. The message names the cause and the cure.
     """
-    start = time.perf_counter()
-    _check([method], effort, seed)
-    mover(device)  # refuses a device that cannot be used
+    start, report = time.perf_counter(), progress or quiet
+    chosen, settings = resolve(method), _settings(effort, seed, device, denoise)
     options = Options(missing, skip, only, bounds, max_gap, variables, axes, keys, add_rows)
-    settings: dict[str, Any] = {"effort": effort, "seed": int(seed), "denoise": denoise}
-    told = {"method": _title(method), "effort": effort, "seed": int(seed)}
-    if is_lazy(data):
-        from tenfill.tiled.lazy_result import LazyResult
-        from tenfill.tiled.pipeline import fill_lazily
-
-        with threads.workers(workers):
-            plan, solved = fill_lazily(
-                data,
-                options,
-                partial(_part_for, method),
-                settings,
-                device,
-                run,
-                workers,
-                partial(_steps, progress),
-            )
-        result: Result = LazyResult(plan, solved, denoise, told, start, on_disk=run is not None)
-    elif run is not None:
+    told = {"method": chosen.title, "effort": effort, "seed": settings.seed}
+    if run is not None and not is_lazy(data):
         raise InputError("run= is for data that Dask holds. Chunk the data, or leave it out.")
-    else:
-        plan, solved = make_plan(data, options), []
-        jobs = [job for job in plan.jobs if denoise or job.has_gaps]
-        with threads.workers(workers):
-            for job, step in zip(jobs, _steps(progress, [job.size for job in jobs]), strict=True):
-                solve = partial(recover, method=_part_for(method, job, plan.jobs), progress=step, **settings)
-                solved.append((job, solve_on(device, solve, job.problem())))
-        result = Result(plan, solved, denoise, told, start)
-    if progress:
-        progress(1.0)
+    with threads.workers(workers):
+        if is_lazy(data):
+            from tenfill.tiled.lazy_result import LazyResult
+            from tenfill.tiled.pipeline import fill_lazily
+
+            plan, solved = fill_lazily(data, options, chosen, settings, device, run, workers, report)
+            result: Result = LazyResult(plan, solved, denoise, told, start, on_disk=run is not None)
+        else:
+            plan, solved = make_plan(data, options), []
+            jobs = [job for job in plan.jobs if denoise or job.has_gaps]
+            for job, step in zip(jobs, portions(report, [job.size for job in jobs]), strict=True):
+                solved.append((job, _recover(job.problem(), job, plan, chosen, settings, device, step)))
+            result = Result(plan, solved, denoise, told, start)
+    report(1.0)
     return result
 
 
 def compare(
     data: Any,
-    methods: Method | Sequence[Method] | None = None,
+    methods: Asked | Sequence[Asked] | None = None,
     *,
     keep: float | None = None,
     effort: Effort = "normal",
@@ -136,31 +122,24 @@ def compare(
             cells are shaped like the real gaps.
         options: How to read the data, as in `fill`: `missing`, `skip`, `variables` and so on.
     """
-    tried = [methods] if isinstance(methods, str | Model | Search) else list(methods or METHODS)
-    _check(tried, effort, seed)
+    tried = list(map(resolve, [methods] if isinstance(methods, Asked) else methods or METHODS))
+    settings, report = _settings(effort, seed, device), progress or quiet
     if keep is not None and not 0 < keep < 1:
         raise InputError(f"keep={keep} is not a share of the cells. Give a number between 0 and 1.")
-    mover(device)
     plan = make_plan(data, Options(**options))
     jobs = [job for job in plan.jobs if keep is not None or job.has_gaps]
     if not jobs:
         raise InputError(
             "The data has no gaps to imitate. Pass keep=0.3 (--keep 0.3) to hide cells at random."
         )
-    steps = _steps(progress, [job.size for _ in tried for job in jobs])
+    steps = portions(report, [job.size for _ in tried for job in jobs])
 
-    def solver(method: Method) -> Any:
-        def solve(job: Job, problem: Problem) -> Array:
-            chosen = _part_for(method, job, plan.jobs)
-            call = partial(recover, method=chosen, effort=effort, seed=seed, progress=next(steps))
-            return solve_on(device, call, problem).values
-
-        return solve
+    def filler(method: Method) -> Filler:
+        return lambda job, problem: _recover(problem, job, plan, method, settings, device, next(steps)).values
 
     with threads.workers(workers):
-        comparison = compare_methods(jobs, [(_title(method), solver(method)) for method in tried], keep, seed)
-    if progress:
-        progress(1.0)
+        comparison = compare_methods(jobs, [(method.title, filler(method)) for method in tried], keep, seed)
+    report(1.0)
     return comparison
 
 
@@ -179,45 +158,27 @@ def separate(
     Args:
         options: How to read the data, as in `fill`: `missing`, `skip`, `variables` and so on.
     """
-    start = time.perf_counter()
-    _check([], effort, seed)
-    mover(device)
-    plan = make_plan(data, Options(**options))
-    solved = []
+    start, settings, report = time.perf_counter(), _settings(effort, seed, device), progress or quiet
+    plan, solved = make_plan(data, Options(**options)), []
     with threads.workers(workers):
-        for job, step in zip(plan.jobs, _steps(progress, [job.size for job in plan.jobs]), strict=True):
-            solve = partial(robust_pca.separate, effort=effort, seed=seed, progress=step)
+        for job, step in zip(plan.jobs, portions(report, [job.size for job in plan.jobs]), strict=True):
+            solve = partial(robust_pca.separate, settings=settings, progress=step)
             solved.append((job, solve_on(device, solve, job.problem())))
-    if progress:
-        progress(1.0)
-    return Separated(plan, solved, {"effort": effort, "seed": int(seed)}, start)
+    report(1.0)
+    return Separated(plan, solved, {"effort": effort, "seed": settings.seed}, start)
 
 
-def _check(methods: Sequence[Method], effort: str, seed: int) -> None:
-    for method in methods:
-        if not (isinstance(method, Model | Search) or (isinstance(method, str) and method in METHODS)):
-            raise InputError(f"There is no method {method!r}. Choose one of: {', '.join(METHODS)}.")
-    if effort not in get_args(Effort):
-        raise InputError(f"There is no effort {effort!r}. Choose one of: {', '.join(get_args(Effort))}.")
+def _settings(effort: Effort, seed: int, device: Any, denoise: bool = False) -> Settings:
+    if effort not in EFFORTS:
+        raise InputError(f"There is no effort {effort!r}. Choose one of: {', '.join(EFFORTS)}.")
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"The seed cannot be {seed!r}. Give a whole number from 0 up.")
+    mover(device)  # refuses a device that cannot be used
+    return Settings(effort, int(seed), denoise)
 
 
-def _title(method: Method) -> str:
-    return method if isinstance(method, str) else type(method).__name__.lower()
-
-
-def _part_for(method: Method, job: Job, jobs: Sequence[Job]) -> Method:
-    """A model of several grids has a part for each. A grid that had no gaps then is searched now."""
-    if isinstance(method, Model) and any(other.name in method.parts for other in jobs):
-        return method.parts.get(job.name, "auto")
-    return method
-
-
-def _steps(progress: Progress | None, sizes: Sequence[int]) -> Iterator[Progress | None]:
-    """For each piece of the work, a callback that reports its progress as a share of the whole."""
-
-    def step(before: int, size: int) -> Progress | None:
-        return progress and (lambda share: progress((before + share * size) / sum(sizes)))
-
-    return (step(sum(sizes[:index]), size) for index, size in enumerate(sizes))
+def _recover(
+    problem: Problem, job: Job, plan: Plan, method: Method, settings: Settings, device: Any, step: Progress
+) -> Recovery:
+    own = for_grid(method, job.name, [other.name for other in plan.jobs])
+    return solve_on(device, partial(recover, method=own, settings=settings, progress=step), problem)

@@ -7,6 +7,7 @@ coupling at which a weight of 1 gives the threshold `level * size`.
 from dataclasses import dataclass
 
 from tenfill.arrays import Array, at_least, namespace
+from tenfill.errors import check_range
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,9 @@ class Nuclear:
     """The sum of magnitudes. Truncation leaves the `spared` share of a matrix's largest ones out of it."""
 
     spared: float = 0.0
+
+    def __post_init__(self) -> None:
+        check_range("spared share", self.spared, high=1)
 
     def gain(self, magnitudes: Array, threshold: float) -> Array:
         gain = 1 - threshold / at_least(magnitudes, threshold)
@@ -58,6 +62,9 @@ class Garrote:
 
     leak: float = 0.0
 
+    def __post_init__(self) -> None:
+        check_range("leak", self.leak)
+
     def gain(self, magnitudes: Array, threshold: float) -> Array:
         return 1 - 1 / at_least((magnitudes / threshold) ** 2 + self.leak, 1.0)
 
@@ -74,3 +81,6 @@ class Fit:
 
     penalty: Penalty
     weight: float
+
+    def __post_init__(self) -> None:
+        check_range("weight of the fit", self.weight, low=1e-30)

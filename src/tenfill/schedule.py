@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from tenfill.errors import InputError
+from tenfill.errors import InputError, check_range
+
+MOST_STEPS = 100_000
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,9 @@ class Schedule:
             and self.proximal >= 0
         ):
             raise InputError("A schedule needs positive levels, and steps, cap and growth of at least 1.")
+        check_range("number of steps", self.steps, self.cap, low=1, high=MOST_STEPS)
+        check_range("level", self.start, self.end, low=1e-30)
+        check_range("haste or growth", self.haste, self.growth, self.proximal_growth, high=100)
 
     def level(self, step: int, to_tolerance: bool) -> float:
         if to_tolerance:

@@ -8,8 +8,9 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tenfill.api import Method, fill
+from tenfill.api import fill
 from tenfill.errors import InputError
+from tenfill.methods.resolving import Asked
 from tenfill.problem import Effort
 from tenfill.results.result import Result
 
@@ -41,7 +42,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         missing_values: float = np.nan,
         shape: tuple[int, ...] | None = None,
         ordered: bool = False,
-        method: Method = "auto",
+        method: Asked = "auto",
         effort: Effort = "normal",
         random_state: int | np.random.RandomState | None = 0,
         workers: int | None = None,
@@ -93,7 +94,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         rows[rows == self.missing_values] = np.nan
         return rows
 
-    def _solve(self, rows: np.ndarray, method: Method) -> Result:
+    def _solve(self, rows: np.ndarray, method: Asked) -> Result:
         features = ["unknown"] * len(self.shape) if self.shape else ["variables"]
         return fill(
             rows.reshape(len(rows), *(self.shape or (-1,))),

@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from tenfill.cli import command, switches
-from tenfill.core.recovery import METHODS
+from tenfill.cli import command
 
 
 def test_compare_scores_methods_beside_the_baselines(tenfill, wave):
@@ -42,10 +41,6 @@ def test_demo_recovers_the_photograph_and_replaces_only_its_own_picture(tenfill)
         assert picture.width > picture.height
     Path("mine.png").write_text("mine")
     assert "--force" in tenfill("demo -o mine.png", 2)
-
-
-def test_every_method_is_offered():
-    assert sorted(switches.METHOD.choices) == sorted(METHODS)
 
 
 def test_every_option_is_in_the_manual():

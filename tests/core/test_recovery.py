@@ -6,7 +6,9 @@ import pytest
 import tenfill
 from tenfill import InputError, Model
 from tenfill.arrays import to_host
-from tenfill.core.recovery import learn, recover
+from tenfill.core.learn import Settings
+from tenfill.core.recovery import learn, recover, refill
+from tenfill.methods.resolving import resolve
 from tenfill.problem import MAX_AXES, Axis, Problem
 
 
@@ -15,7 +17,7 @@ def problem(given, xp=np):
 
 
 def quick(given, method="auto", xp=np, **options):
-    return recover(problem(given, xp), method, effort="quick", **options)
+    return recover(problem(given, xp), resolve(method), Settings("quick"), **options)
 
 
 @pytest.mark.parametrize("kind", ["smooth", "low_rank"])
@@ -133,7 +135,7 @@ def test_a_model_without_terms_fills_with_the_mean(made):
 def test_what_is_learned_on_a_sample_fills_another_block(made):
     truth = made.smooth((60, 30))
     given = made.gaps(truth)
-    recovery = quick(given[30:], learn(problem(given[:30]), effort="quick"))
+    recovery = refill(problem(given[30:]), learn(problem(given[:30]), resolve("auto"), Settings("quick")))
     assert made.error(recovery.values, truth[30:], given[30:]) < 0.1
     np.testing.assert_array_equal(recovery.std > 0, np.isnan(given[30:]))
 
@@ -179,5 +181,5 @@ def test_a_short_ramp_is_interpolated(length):
     truth = 10.0 * np.arange(1, length + 1)
     values = truth.copy()
     values[1] = np.nan
-    recovery = recover(Problem(values, np.isnan(values), (Axis(),)))
+    recovery = recover(Problem(values, np.isnan(values), (Axis(),)), resolve("auto"), Settings())
     assert recovery.values[1] == pytest.approx(20, abs=1e-3)

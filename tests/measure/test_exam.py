@@ -2,7 +2,7 @@ import numpy as np
 
 from tenfill.measure.exam import Exam, crops
 from tenfill.problem import Axis, Problem
-from tenfill.solver.model import Model
+from tenfill.stages.plain import MEAN
 
 
 def problem_of(given):
@@ -11,17 +11,17 @@ def problem_of(given):
 
 def test_models_cannot_see_the_cells_they_are_marked_on(made):
     problem = problem_of(made.gaps(made.noise((30, 30))))
-    exam = Exam(problem, crops(problem, (20, 20), 2, made.rng), 0.0, made.rng)
+    exam = Exam(made.study(problem), crops(problem, (20, 20), 2, made.rng))
     assert len(exam.truth) > 20
     for sheet in exam.sheets:
-        np.testing.assert_array_equal(sheet.block.fill(Model()).take(sheet.held), 0)
+        np.testing.assert_array_equal(sheet.block.fill(MEAN).take(sheet.held), 0)
         np.testing.assert_array_equal(sheet.truth, problem.values[sheet.crop].take(sheet.held))
 
 
 def test_the_audit_marks_no_cell_that_the_search_marked(made):
     problem = problem_of(made.gaps(made.noise((40, 40))))  # every value is unique, so it names its cell
-    search = Exam(problem, crops(problem, (30, 30), 2, made.rng), 0.0, made.rng)
-    audit = Exam(problem, crops(problem, (40, 40), 2, made.rng), 0.0, made.rng, after=search)
+    search = Exam(made.study(problem), crops(problem, (30, 30), 2, made.rng))
+    audit = Exam(made.study(problem), crops(problem, (40, 40), 2, made.rng), after=search)
     assert len(audit.truth) > 20
     assert not np.isin(audit.truth, search.truth).any()
 

@@ -6,7 +6,7 @@ from scipy.ndimage import gaussian_filter1d
 
 import tenfill
 from tenfill import InputError, Model
-from tenfill.methods.presets import PRESETS
+from tenfill.methods.catalogue import PRESETS
 from tenfill.terms import Slices, Term
 
 

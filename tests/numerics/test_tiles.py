@@ -5,7 +5,11 @@ import numpy as np
 import pytest
 
 import tenfill
-from tenfill.numerics.tiles import shrunk_to, tiles
+from tenfill.numerics.tiles import Grid, shrunk_to
+
+
+def tiles(shape, longest):
+    return Grid.of(shape, longest).tiles()
 
 
 def assert_covered_once(shape, longest):

@@ -5,15 +5,17 @@ import numpy as np
 import pytest
 from scipy import fft
 
+import tenfill
+from tenfill.core.learn import Settings
 from tenfill.errors import InputError
+from tenfill.models.model import Model
 from tenfill.problem import Axis, Problem
 from tenfill.separation.robust_pca import separate
-from tenfill.solver.model import Model
 
 
-def split(values, axes=None, effort="quick", **options):
+def split(values, axes=None, effort="quick", seed=0, **options):
     problem = Problem(values, values != values, axes or (Axis(),) * values.ndim)
-    return separate(problem, effort=effort, **options)
+    return separate(problem, Settings(effort, seed), **options)
 
 
 def spiked(made, truth, share=0.05, size=5.0):
@@ -167,8 +169,8 @@ def test_a_spike_on_constant_data_is_flagged():
 def test_bad_input_is_named():
     with pytest.raises(InputError, match="No cell is observed"):
         split(np.full((4, 4), np.nan))
-    with pytest.raises(InputError, match="Unknown effort"):
-        split(np.eye(4), effort="most")
+    with pytest.raises(InputError, match="no effort"):
+        tenfill.separate(np.eye(4), effort="most")
 
 
 def test_other_array_libraries_give_the_same_parts(made):

@@ -10,7 +10,7 @@ from tenfill.tiled import graph
 @pytest.fixture(autouse=True)
 def small_tiles(monkeypatch):
     """So that a few thousand cells count as large."""
-    monkeypatch.setattr(graph, "TILE", 5_000)
+    monkeypatch.setattr(graph, "TILE", 5_250)
     monkeypatch.setattr(graph, "UNCUT", 1)
     monkeypatch.setattr(large, "LARGE", 1_000)
     monkeypatch.setattr(chunking, "CHUNK", 8_000)

@@ -107,7 +107,7 @@ def test_counts_past_two_to_the_31_do_not_overflow(monkeypatch):
     assert (tally.observed, tally.bottom.repeats) == (2**33, 2**32)
 
     monkeypatch.setattr(graph, "TILE", 2_000_000)
-    tiles = graph.Grid.of(Bare(da.zeros((2**14,) * 3, chunks=2**12)).cubes[0])
+    tiles = graph.grid_of(Bare(da.zeros((2**14,) * 3, chunks=2**12)).cubes[0])
     assert 1e6 < np.prod(tiles.sides) <= 2e6
     assert [spans[-1].stop for spans in tiles.spans] == [2**14] * 3
 

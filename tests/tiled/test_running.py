@@ -28,13 +28,13 @@ def solves(monkeypatch):
     class Solves:
         count, stop = 0, None
 
-    def recover(*arguments, real=worker.recover, **options):
+    def refill(*arguments, real=worker.refill, **options):
         if Solves.count == Solves.stop:
             raise KeyboardInterrupt
         Solves.count += 1
         return real(*arguments, **options)
 
-    monkeypatch.setattr(worker, "recover", recover)
+    monkeypatch.setattr(worker, "refill", refill)
     return Solves
 
 

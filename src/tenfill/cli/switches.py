@@ -6,12 +6,11 @@ from typing import Any
 
 import click
 
+from tenfill.methods.catalogue import EFFORTS, METHODS
+
 PATH = click.Path(path_type=Path)
 FILE = click.Path(path_type=Path, dir_okay=False)
-# The solver's own list is not imported, because that would slow --help.
-METHOD = click.Choice(
-    ["auto", "trbo", "trbo-equal", "tnn-dct", "snn", "kbr", "wstnn", "htnn-dct", "tctv", "smooth"]
-)
+METHOD = click.Choice(METHODS)
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -76,7 +75,7 @@ reading = together(
 solving = together(
     click.option(
         "--effort",
-        type=click.Choice(["quick", "normal", "best"]),
+        type=click.Choice(EFFORTS),
         default="normal",
         help="How long to search.  [default: normal]",
     ),

@@ -1,37 +1,64 @@
 """Fill an array with what was learned, tile by tile, on the array's own device."""
 
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple, TypeVar
 
-from tenfill.arrays import Array, Shape, at_least, beside, namespace, real_dtype, zeros
-from tenfill.core.learn import Learned, standardised
-from tenfill.numerics.tiles import Tile, tiles
-from tenfill.problem import Problem, Progress
+from tenfill.arrays import Array, at_least, beside, namespace, real_dtype
+from tenfill.core.learn import Learned
+from tenfill.errors import InputError
+from tenfill.measure.study import standardised
+from tenfill.models.model import Model
+from tenfill.numerics.tiles import Grid, Tile
+from tenfill.problem import Problem, Progress, ticker
 from tenfill.solver.block import Block
-from tenfill.solver.engine import Report, steps_of
-from tenfill.solver.layout import arrange, restore
-from tenfill.solver.model import Model
+from tenfill.solver.engine import Report
+from tenfill.stages.plain import MEAN
 from tenfill.threads import each
+
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
-class Filling:
+class Recovery:
     values: Array  # finite at every cell; observed cells only to rounding, or cleaned if denoised
     std: Array | None  # 0 except at wanted cells; None if nothing was held out
     uninformed: Array  # wanted cells that nothing informs
+    outliers: Array  # observed cells that were not trusted
     reports: tuple[Report, ...]  # one for each solve
+    nothing_to_learn: bool  # no model beat the mean on held-out cells
+    model: Model
 
 
-def fill_tiles(learned: Learned, problem: Problem, progress: Progress) -> Filling:
+class Piece(NamedTuple):
+    values: Array
+    std: Array | None
+    reports: tuple[Report, ...]
+
+
+def over_blocks(
+    work: Callable[[Block, Tile], Answer], standard: Problem, model: Model, mean: complex, progress: Progress
+) -> tuple[Grid, list[Answer]]:
+    """The work on each of the model's tiles of an arranged array at unit scale."""
+    shape = standard.values.shape
+    grid = Grid.of(shape, model.layout.sides(shape))
+    tiles = grid.tiles()
+    tick = ticker(len(tiles) * sum(stage.ticks for stage in model.stage.chain()), progress)
+
+    def on(tile: Tile) -> Answer:
+        part = standard[tile.block]
+        return work(Block(part.values, part.axes, mean, tick), tile)
+
+    return grid, each(on, tiles)
+
+
+def apply(learned: Learned, problem: Problem, outliers: Array, progress: Progress) -> Recovery:
     model, units, calibration = learned.model, learned.units, learned.calibration
-    standard = standardised(arrange(problem, model), units, model, learned.survey)
-    xp, shape = namespace(problem.values), standard.values.shape
-    seen, grid = ~xp.isnan(standard.values), tiles(shape, model.tile or shape)
-    tick = ticker(
-        len(grid) * sum(steps_of(stage.terms, stage.schedule) for stage in model.stages()), progress
-    )
+    layout, stage, xp = model.layout, model.stage, namespace(problem.values)
+    exact = any(earlier.exact for earlier in stage.chain())
+    standard = standardised(layout.arrange(problem), units, learned.survey, exact)
+    seen = ~xp.isnan(standard.values)
 
     @cache
     def from_afar() -> Array:
@@ -39,39 +66,36 @@ def fill_tiles(learned: Learned, problem: Problem, progress: Progress) -> Fillin
             return xp.full_like(standard.values, units.mean)
         return Block(standard.values, standard.axes, units.mean).interpolation(learned.survey.roughness())[0]
 
-    def fill(tile: Tile) -> Filling:
-        part, blind = standard[tile.block], uninformed(seen[tile.block], learned.survey.unordered)
+    def fill(block: Block, tile: Tile) -> Piece:
+        blind, gaps = uninformed(seen[tile.block], learned.survey.unordered), block.data.gaps
         if xp.all(blind):
-            return Filling(
-                from_afar()[tile.block], xp.ones_like(part.wanted, dtype=real_dtype(part.values)), blind, ()
-            )
-        block = Block(part.values, part.axes, units.mean, tick)
-        filled = block.fill(
-            Model() if units.constant or not (learned.cleaner or xp.any(part.wanted)) else model
-        )
+            return Piece(from_afar()[tile.block], xp.ones_like(gaps), ())
+        idle = units.constant or not (learned.cleaner or xp.any(standard.wanted[tile.block]))
+        filled = block.fill(MEAN if idle else stage)
+        if not xp.all(xp.isfinite(filled)):
+            raise InputError("The model's fill is not finite. Check its settings, or learn a new one.")
         std = calibration.std(block, filled) if calibration else None
         if learned.cleaner:
-            filled = block.estimate(learned.cleaner) * (1 - block.data.gaps) + filled * block.data.gaps
-        if xp.any(blind):  # other tiles may know a slice that this one never sees
-            filled = xp.where(blind, from_afar()[tile.block], filled) if len(grid) > 1 else filled
+            filled = block.estimate(learned.cleaner) * (1 - gaps) + filled * gaps
+        if xp.any(blind):
+            if gaps.shape != seen.shape:  # other tiles may know a slice that this one never sees
+                filled = xp.where(blind, from_afar()[tile.block], filled)
             std = None if std is None else xp.where(blind, at_least(std, 1.0), std)
-        return Filling(filled, std, blind, tuple(block.reports))
+        return Piece(filled, std, tuple(block.reports))
 
-    parts, std = each(fill, grid), None
-    filled = xp.astype(
-        stitched([part.values for part in parts], grid, shape), problem.values.dtype, copy=False
-    )
+    (grid, pieces), std = over_blocks(fill, standard, model, units.mean, progress), None
+    filled = xp.astype(grid.stitched([piece.values for piece in pieces]), problem.values.dtype, copy=False)
     if calibration:
-        std = xp.astype(stitched([part.std for part in parts], grid, shape), real_dtype(filled), copy=False)
+        std = xp.astype(grid.stitched([piece.std for piece in pieces]), real_dtype(filled), copy=False)
         std *= xp.astype(standard.wanted, std.dtype) * beside(units.scale, std, std.dtype)
-        std = restore(std, model, problem.values.shape)
+        std = layout.restore(std, problem.values.shape)
     # For each solve, the report of the tile that ended furthest from converging.
-    by_solve = zip(*(part.reports for part in parts if part.reports), strict=True)
+    by_solve = zip(*(piece.reports for piece in pieces if piece.reports), strict=True)
     reports = tuple(max(solve, key=lambda report: report.residual) for solve in by_solve)
-    del parts
+    del pieces
     blind = uninformed(seen, learned.survey.unordered) & standard.wanted
-    filled, blind = (restore(x, model, problem.values.shape) for x in (units.natural(filled), blind))
-    return Filling(filled, std, blind, reports)
+    filled, blind = (layout.restore(x, problem.values.shape) for x in (units.natural(filled), blind))
+    return Recovery(filled, std, blind, outliers, reports, learned.nothing_to_learn, model)
 
 
 def uninformed(seen: Array, unordered: tuple[int, ...]) -> Array:
@@ -84,24 +108,3 @@ def uninformed(seen: Array, unordered: tuple[int, ...]) -> Array:
         ):
             blind = blind | ~some
     return blind
-
-
-def stitched(parts: list[Array], grid: list[Tile], shape: Shape) -> Array:
-    if len(parts) == 1:
-        return parts[0]
-    whole = zeros(shape, parts[0])
-    for part, tile in zip(parts, grid, strict=True):
-        whole[tile.block] += part * beside(tile.weights, part, real_dtype(part))
-    return whole
-
-
-def ticker(total: int, progress: Progress) -> Callable[[], None]:
-    lock, done = threading.Lock(), 0
-
-    def tick() -> None:
-        nonlocal done
-        with lock:
-            done += 1
-            progress(min(done / max(total, 1), 1.0))
-
-    return tick

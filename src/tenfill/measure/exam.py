@@ -8,10 +8,10 @@ import numpy as np
 
 from tenfill.arrays import Shape, energy
 from tenfill.measure.holdout import Hide, gap_length, hold_out, likeness
+from tenfill.measure.study import Study
 from tenfill.numerics.tiles import shrunk_to
 from tenfill.problem import Problem
-from tenfill.solver.block import Block
-from tenfill.solver.model import Model
+from tenfill.solver.block import Block, Stage
 from tenfill.threads import each
 
 Crop = tuple[slice, ...]
@@ -58,14 +58,13 @@ class Sheet:
 class Exam:
     def __init__(
         self,
-        problem: Problem,
+        study: Study,
         blocks: Sequence[Crop],
-        mean: complex,
-        rng: np.random.Generator,
         hide: Hide = hold_out,
         after: "Exam | None" = None,
     ) -> None:
         """Cells that were marked in the exam `after` are not marked again, unless no others are left."""
+        problem, mean, rng = study.problem, study.units.mean, study.rng
         used = np.zeros(problem.values.shape, bool)
         for sheet in after.sheets if after else ():
             used[sheet.crop].flat[sheet.held] = True
@@ -85,48 +84,50 @@ class Exam:
             lambda pair: sheet_for(*pair), zip(blocks, rng.spawn(len(blocks)), strict=True)
         )
         self.cells = sum(sheet.block.data.values.size for sheet in self.sheets)
-        self.marked: dict[Model, np.ndarray] = {}
+        self.marked: dict[Stage, np.ndarray] = {}
         self.truth = np.concatenate([sheet.truth for sheet in self.sheets])
         weights = np.concatenate([sheet.weights for sheet in self.sheets])
         self.weights = weights / max(weights.sum(), 1e-30)
 
-    def residuals(self, model: Model) -> np.ndarray:
-        if model not in self.marked:
-            answers = each(lambda sheet: sheet.block.estimate(model).take(sheet.held), self.sheets)
-            self.marked[model] = np.concatenate(answers) - self.truth
-        return self.marked[model]
+    def residuals(self, stage: Stage) -> np.ndarray:
+        if stage not in self.marked:
+            answers = each(lambda sheet: sheet.block.estimate(stage).take(sheet.held), self.sheets)
+            self.marked[stage] = np.concatenate(answers) - self.truth
+        return self.marked[stage]
 
-    def error(self, model: Model) -> float:
+    def losses(self, stage: Stage) -> np.ndarray:
+        """What each held-out cell adds to the mean loss."""
+        return self.weights * energy(self.residuals(stage))
+
+    def error(self, stage: Stage) -> float:
         """The root mean square error on the held-out cells."""
-        return float(np.sqrt(self.weights @ energy(self.residuals(model))))
+        return float(np.sqrt(self.weights @ energy(self.residuals(stage))))
 
-    def keep_only(self, models: Sequence[Model]) -> None:
-        """Free the fills of all other models."""
-        kept = {stage for model in models for stage in model.stages()}
+    def better(self, stage: Stage, rival: Stage, standard_errors: float = 1.0) -> bool:
+        """Whether it beats the rival by more than chance would."""
+        gains = self.losses(rival) - self.losses(stage)
+        # Neighbouring cells err together, so the spread is taken over runs of them.
+        runs = np.array([run.sum() for run in np.array_split(gains, 32)])
+        return bool(runs.sum() > standard_errors * np.sqrt(len(runs)) * runs.std())
+
+    def keep_only(self, stages: Sequence[Stage]) -> None:
+        """Free the fills of all other stages."""
+        kept = {earlier for stage in stages for earlier in stage.chain()}
         for sheet in self.sheets:
-            sheet.block.estimates = {m: x for m, x in sheet.block.estimates.items() if m in kept}
+            sheet.block.estimates = {s: x for s, x in sheet.block.estimates.items() if s in kept}
 
 
-def exam_of(
-    problem: Problem,
-    layout: Model,
-    mean: complex,
-    cells: int,
-    rng: np.random.Generator,
-    hide: Hide = hold_out,
-    after: Exam | None = None,
-) -> Exam:
+def exam_of(study: Study, cells: int, hide: Hide = hold_out, after: Exam | None = None) -> Exam:
     """An exam of about that many cells.
 
     It has at least two sheets, so that two cores are busy, and more and smaller ones if tiles may differ.
     """
-    shape = problem.values.shape
-    tile = tuple(map(min, shape, layout.tile or shape))
+    shape, tile = study.problem.values.shape, study.tile
     sheet = cells * 3 // (16 if prod(shape) >= 8 * prod(tile) else 4)
-    sides = shrunk_to(tile, max(sheet, 30_000), layout.scaled)
+    sides = shrunk_to(tile, max(sheet, 30_000), study.layout.scaled)
     most = 2 if 2_000 < prod(shape) < 20_000 else 4 * prod(shape) // prod(sides)
     count = max(2, min(round(cells / prod(sides)), most, 24) // 2 * 2)
-    return Exam(problem, crops(problem, sides, count, rng), mean, rng, hide, after)
+    return Exam(study, crops(study.problem, sides, count, study.rng), hide, after)
 
 
 def gaps_are_large(exam: Exam) -> bool:

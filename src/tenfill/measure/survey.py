@@ -29,6 +29,10 @@ class Survey:
     def smooth(self) -> tuple[int, ...]:
         return tuple(axis for axis, ordered in enumerate(self.ordered) if ordered and self.shape[axis] >= 8)
 
+    @property
+    def axes(self) -> list[int]:
+        return [axis for axis, length in enumerate(self.shape) if length > 1]
+
     def joined(self, pair: tuple[int, int]) -> "Survey":
         """The same, once an outer and an inner axis are made one last axis."""
         kept = [axis for axis in range(len(self.shape)) if axis not in pair] + [pair[1]]

@@ -10,8 +10,7 @@ from tenfill.arrays import Array, at_least, energy, namespace, on_host
 from tenfill.measure.exam import Exam, Sheet
 from tenfill.numerics.differences import blur
 from tenfill.numerics.pyramid import spread
-from tenfill.solver.block import Block
-from tenfill.solver.model import Model
+from tenfill.solver.block import Block, Stage
 from tenfill.terms import Roughness
 from tenfill.threads import each
 
@@ -76,15 +75,15 @@ class Calibration:
         return xp.minimum(grown, at_least(std, 1.0))
 
 
-def calibrate(model: Model, exam: Exam, roughness: Roughness) -> Calibration:
+def calibrate(stage: Stage, exam: Exam, roughness: Roughness) -> Calibration:
     """Fit the variance by maximum likelihood, then bend it so that the mean square errors come out right."""
 
     def signs_at_held(sheet: Sheet) -> np.ndarray:
-        signs = signs_of_error(sheet.block, sheet.block.fill(model), roughness)
+        signs = signs_of_error(sheet.block, sheet.block.fill(stage), roughness)
         return np.stack([np.broadcast_to(sign, signs[0].shape).flat[sheet.held] for sign in signs], axis=1)
 
     signs = np.concatenate(each(signs_at_held, exam.sheets)).astype(float)
-    squares, weights = energy(exam.residuals(model)), exam.weights
+    squares, weights = energy(exam.residuals(stage)), exam.weights
     mean_square = float(weights @ squares) + 1e-30
     centre, some = weights @ signs, slice(None, None, 1 + len(signs) // FITTED_CELLS)
     design = np.column_stack([signs[some] - centre, np.ones(len(signs[some]))])

@@ -1,32 +1,33 @@
 """`auto`: held-out cells choose a chain of models, each started from the best so far, and their blend."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tenfill.arrays import energy
 from tenfill.bayes.optimiser import minimise
 from tenfill.measure.exam import Exam, exam_of, gaps_are_large
-from tenfill.measure.survey import Survey, chain
+from tenfill.measure.lay_out import lay_out
+from tenfill.measure.study import Study
+from tenfill.measure.survey import chain
 from tenfill.methods import presets
-from tenfill.methods.blend import blend
-from tenfill.methods.families import Families, Start
+from tenfill.methods.blending import blend
+from tenfill.methods.families import FAMILIES, Brief, Family
+from tenfill.methods.method import Method
 from tenfill.methods.trbo import try_settings
-from tenfill.problem import Effort, Problem, Progress
-from tenfill.solver.model import Model, Trial
+from tenfill.models.model import Model, Trial
+from tenfill.problem import Problem
+from tenfill.solver.block import Stage
+from tenfill.solver.layout import Layout
+from tenfill.stages.plain import MEAN
 
-MEAN = Model()
 PROMISE = 1.15  # a family is searched if its usual model is within this factor of the leader's error
 FEW = 30  # observed cells, among which held-out ones could choose nothing
 SMALL = 20_000  # cells below which differences between trials are mostly luck, so fewer are made
 
-Family = Callable[[np.ndarray, Start], Model]
-
 
 @dataclass(frozen=True)
 class Budget:
-    trials: int  # for the spectrum, which gains most by them; other families get half
+    trials: int  # of which each family gets its share
     rounds: int
     pace: float  # multiplies the steps of each solve
     search_cells: int
@@ -41,84 +42,76 @@ BUDGETS = {
 }
 
 
+@dataclass(frozen=True)
+class Auto(Method):
+    families: tuple[Family, ...] = FAMILIES
+
+    searches = True
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(robust=True)
+
+    def lay_out(self, problem: Problem) -> Layout:
+        return lay_out(problem)
+
+    def choose(self, study: Study) -> tuple[Model, Exam | None]:
+        budget, values = BUDGETS[study.effort], study.problem.values
+        if study.units.constant:
+            return Model(), None
+        exam = exam_of(study, budget.search_cells)
+        if np.count_nonzero(values == values) < FEW or not len(exam.truth):
+            return Model.of(presets.smooth(study.survey).stage), exam
+        tuner = Tuner(Brief(study, budget.pace, chain(values, study.survey)), exam, budget)
+        again = [family for family in self.families if family.repeats]
+        turns = [*self.families, *again * (budget.rounds - 1)]
+        for done, family in enumerate(turns):
+            study.progress(done / len(turns))
+            tuner.tune(family)
+        model = Model.of(tuner.outcome(), tuple(tuner.trials))
+        exam.keep_only([])
+        cells = max(budget.audit_cells, BUDGETS["normal"].audit_cells * gaps_are_large(exam))
+        return model, exam_of(study, cells, after=exam)
+
+
 class Tuner:
-    def __init__(self, exam: Exam, budget: Budget, rng: np.random.Generator) -> None:
-        self.exam, self.budget, self.rng = exam, budget, rng
-        self.found, self.trials = [MEAN], list[Trial]()
+    def __init__(self, brief: Brief, exam: Exam, budget: Budget) -> None:
+        self.brief, self.exam, self.budget, self.rng = brief, exam, budget, brief.study.rng
+        self.found: list[Stage] = [MEAN]
+        self.latest: dict[str, Stage] = {"mean": MEAN}  # by family
+        self.trials: list[Trial] = []
 
-    def tune(self, family: Family, dimensions: int, start: Model, trials: int) -> Model:
-        """The family's best model, which joins those found."""
-        begin = Start(start, max(self.exam.error(start), 1e-4))
-
-        def build(settings: np.ndarray) -> Model:
-            return family(settings, begin)
-
-        usual = np.full(dimensions, 0.5)
-        trials = max(1, trials) if self.promising(build(usual)) else 1
+    def tune(self, family: Family) -> None:
+        """If the family applies, its best stage joins those found."""
+        start = self.latest.get(family.follows or "") or self.leader()
+        standing = {name: self.behind(stage) for name, stage in self.latest.items()}
+        brief = replace(self.brief, start=start, error=max(self.exam.error(start), 1e-4), standing=standing)
+        if not family.applies(brief):
+            return
+        usual, dimensions = family.stage(brief), len(family.knobs(brief))
+        trials = self.budget.trials // (4 if brief.study.problem.values.size < SMALL else 1)
+        trials = max(1, int(trials * family.trials(brief))) if self.behind(usual) < PROMISE else 1
         candidates = self.rng.random((150 if trials > 1 else 0, dimensions))
         # Most candidates change a few settings only: a handful of trials cannot sort out more.
         candidates[self.rng.random(candidates.shape) > 0.6] = 0.5
-        loss = try_settings(family.__name__, build, self.exam, self.trials)
-        best = build(minimise(loss, candidates, [usual], trials, self.rng)[0])
-        best = best if self.surely_better(best, build(usual), 1.0) else build(usual)
-        self.found.append(best)
+        loss = try_settings(family.name, lambda at: family.stage(brief, at), self.exam, self.trials)
+        best = family.stage(
+            brief, minimise(loss, candidates, [np.full(dimensions, 0.5)], trials, self.rng)[0]
+        )
+        self.latest[family.name] = best if self.exam.better(best, usual) else usual
+        self.found.append(self.latest[family.name])
         self.exam.keep_only(self.found)
-        return best
 
-    def promising(self, model: Model, factor: float = PROMISE) -> bool:
-        return self.exam.error(model) < factor * min(map(self.exam.error, self.found))
+    def behind(self, stage: Stage) -> float:
+        """Its error over the least so far."""
+        return self.exam.error(stage) / max(min(map(self.exam.error, self.found)), 1e-30)
 
-    def surely_better(self, model: Model, rival: Model, standard_errors: float) -> bool:
-        gains = self.exam.weights * (energy(self.exam.residuals(rival)) - energy(self.exam.residuals(model)))
-        # Neighbouring cells err together, so the spread is taken over runs of them.
-        runs = np.array([run.sum() for run in np.array_split(gains, 32)])
-        return bool(runs.sum() > standard_errors * np.sqrt(len(runs)) * runs.std())
-
-    def leader(self) -> Model:
+    def leader(self) -> Stage:
         """What to start from: the last stage, which refines the others, unless it is clearly behind."""
-        best, latest = min(self.found, key=self.exam.error), self.found[-1]
-        return latest if self.promising(latest, 1.1) and not self.surely_better(best, latest, 2.5) else best
+        best, last = min(self.found, key=self.exam.error), self.found[-1]
+        return last if self.behind(last) < 1.1 and not self.exam.better(best, last, 2.5) else best
 
-    def outcome(self) -> Model:
-        model = blend(self.found, self.exam, self.budget.worth)
-        clear = self.exam.error(model) < 0.8 * self.exam.error(MEAN)
-        return model if clear or self.surely_better(model, MEAN, 2.5) else MEAN
-
-
-def choose(
-    problem: Problem,
-    layout: Model,
-    found: Survey,
-    mean: complex,
-    effort: Effort,
-    rng: np.random.Generator,
-    progress: Progress,
-) -> tuple[Model, Exam]:
-    """The model, and an exam of fresh cells that had no say in choosing it."""
-    budget, quick = BUDGETS[effort], effort == "quick"
-    exam = exam_of(problem, layout, mean, budget.search_cells, rng)
-    families, tuner = Families(found, layout.tile, budget.pace), Tuner(exam, budget, rng)
-    order, trials = len(families.axes), budget.trials // (4 if problem.values.size < SMALL else 1)
-    if np.count_nonzero(problem.values == problem.values) < FEW or not len(exam.truth):
-        return replace(layout, start=((1.0, presets.smooth(found)),)), exam
-    smooth = tuner.tune(families.smooth, 1 + order * (order > 1), MEAN, trials // 2)
-    progress(0.1)
-    if order > 1 and not (quick and families.pictorial):
-        low_rank = tuner.tune(families.low_rank, 1 + order, smooth, trials // 4 * (not families.pictorial))
-        if tuner.promising(low_rank, 1.1):
-            tuner.tune(families.truncated, 2 + order, low_rank, trials // 2)
-    pair = chain(problem.values, found)
-    for done in range(budget.rounds):
-        progress(0.3 + 0.6 * done / budget.rounds)
-        tuner.tune(families.spectrum, 5 + order, tuner.leader(), trials)
-        if pair:
-            joined = Families(found, layout.tile, budget.pace, pair)
-            if not done:
-                tuner.tune(joined.smooth, 1, tuner.leader(), 1)
-            tuner.tune(joined.spectrum, 4 + order, tuner.leader(), trials)
-        elif families.spatial and not quick:
-            tuner.tune(families.patches, 6, tuner.leader(), trials // 2)
-    model = replace(layout, start=tuner.outcome().start, trials=tuple(tuner.trials))
-    exam.keep_only([])
-    cells = max(budget.audit_cells, BUDGETS["normal"].audit_cells * gaps_are_large(exam))
-    return model, exam_of(problem, layout, mean, cells, rng, after=exam)
+    def outcome(self) -> Stage:
+        stage = blend(self.found, self.exam, self.budget.worth)
+        clear = self.exam.error(stage) < 0.8 * self.exam.error(MEAN)
+        return stage if clear or self.exam.better(stage, MEAN, 2.5) else MEAN

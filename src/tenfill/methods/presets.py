@@ -1,14 +1,18 @@
 """The published methods, each as a model for the one engine."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import combinations
 from math import prod
 
 from tenfill.errors import InputError
+from tenfill.measure.study import Study
 from tenfill.measure.survey import Survey
+from tenfill.methods.method import Method
+from tenfill.models.model import Model
 from tenfill.penalties import LogSum
 from tenfill.schedule import Schedule
-from tenfill.solver.model import Model
+from tenfill.solver.layout import Layout
 from tenfill.terms import Slices, Spectrum, Term, Unfolding
 
 CONVEX = Schedule(0.4, 0.01, 24, haste=1.5)
@@ -81,19 +85,25 @@ def smooth(survey: Survey, steps: int = 40) -> Model:
     return Model((survey.roughness(),), Schedule(steps=steps), centred=True)
 
 
-PRESETS: dict[str, Callable[[Survey], Model]] = {
-    "trbo-equal": trbo_equal,
-    "tnn-dct": tnn_dct,
-    "snn": snn,
-    "kbr": kbr,
-    "wstnn": wstnn,
-    "htnn-dct": htnn_dct,
-    "tctv": tctv,
-    "smooth": smooth,
-}
+@dataclass(frozen=True)
+class Preset(Method):
+    """One of the functions above, by its name in the catalogue."""
 
+    name: str
 
-def preset(name: str, survey: Survey) -> Model:
-    if name != "smooth" and sum(length > 1 for length in survey.shape) < 2:
-        raise InputError(f"{name} needs two axes longer than 1, and this is a vector. Use auto or smooth.")
-    return PRESETS[name](survey)
+    @property
+    def title(self) -> str:
+        return self.name
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(centred=self.name == "smooth")
+
+    def choose(self, study: Study) -> tuple[Model, None]:
+        if study.units.constant:
+            return Model(), None
+        if self.name != "smooth" and len(study.survey.axes) < 2:
+            raise InputError(
+                f"{self.name} needs two axes longer than 1, and this is a vector. Use auto or smooth."
+            )
+        return globals()[self.name.replace("-", "_")](study.survey), None

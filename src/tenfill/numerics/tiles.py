@@ -1,12 +1,19 @@
 """A grid of overlapping tiles, with weights that sum to one and fade across each seam."""
 
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 
-from tenfill.arrays import Shape
+from tenfill.arrays import Array, Shape, beside, real_dtype, zeros
+
+TILE = 1 << 21  # the most cells that are solved as one
+
+Index = tuple[int, ...]
+Spans = Sequence[Sequence[slice]]  # for each axis, where its blocks lie
 
 
 @dataclass(frozen=True)
@@ -37,9 +44,55 @@ def cuts(length: int, longest: int) -> list[tuple[slice, np.ndarray]]:
     return pieces
 
 
-def tiles(shape: Shape, longest: Shape) -> list[Tile]:
-    grid = product(*(cuts(length, most) for length, most in zip(shape, longest, strict=True)))
-    return [Tile(tuple(part for part, _ in pieces), tuple(ramp for _, ramp in pieces)) for pieces in grid]
+@dataclass(frozen=True)
+class Grid:
+    cuts: tuple[Sequence[tuple[slice, np.ndarray]], ...]
+
+    @staticmethod
+    def of(shape: Shape, longest: Shape) -> "Grid":
+        return Grid(tuple(map(cuts, shape, longest)))
+
+    @property
+    def shape(self) -> Shape:
+        return tuple(map(len, self.cuts))
+
+    @property
+    def spans(self) -> Spans:
+        return [[span for span, _ in along] for along in self.cuts]
+
+    @property
+    def sides(self) -> Shape:
+        """Of the largest tile."""
+        return tuple(max(len(ramp) for _, ramp in along) for along in self.cuts)
+
+    def __getitem__(self, index: Index) -> Tile:
+        pieces = [along[at] for along, at in zip(self.cuts, index, strict=True)]
+        return Tile(tuple(span for span, _ in pieces), tuple(ramp for _, ramp in pieces))
+
+    def batches(self, size: int) -> Iterator[list[Index]]:
+        """Tiles that lie together, so that they share the chunks that they read."""
+        sides = [1] * len(self.shape)
+        for axis in reversed(range(len(sides))):
+            sides[axis] = max(1, min(self.shape[axis], size // math.prod(sides)))
+        runs = (
+            [range(n)[at : at + side] for at in range(0, n, side)]
+            for n, side in zip(self.shape, sides, strict=True)
+        )
+        tiles = (index for box in product(*runs) for index in product(*box))
+        while batch := list(islice(tiles, size)):
+            yield batch
+
+    def tiles(self) -> list[Tile]:
+        return [self[index] for index in np.ndindex(self.shape)]
+
+    def stitched(self, parts: Sequence[Array]) -> Array:
+        """The whole array, from one for each tile."""
+        if len(parts) == 1:
+            return parts[0]
+        whole = zeros(tuple(along[-1].stop for along in self.spans), parts[0])
+        for part, tile in zip(parts, self.tiles(), strict=True):
+            whole[tile.block] += part * beside(tile.weights, part, real_dtype(part))
+        return whole
 
 
 def shrunk_to(shape: Shape, budget: int, whole: tuple[int, ...] = ()) -> Shape:

@@ -8,14 +8,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from tenfill.arrays import Array, namespace
-from tenfill.core.recovery import Recovery
+from tenfill.core.apply import Recovery
 from tenfill.errors import InputError
+from tenfill.models.model import Model
 from tenfill.plan.gaps import as_floats, count
 from tenfill.plan.jobs import Entry, Job, Plan
 from tenfill.results.wording import describe_fill, describe_separation
 from tenfill.separation.robust_pca import Separation
 from tenfill.solver.engine import Report
-from tenfill.solver.model import Model
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -14,16 +14,20 @@ import numpy as np
 
 from tenfill.arrays import Shape
 from tenfill.measure.exam import Exam, crops
-from tenfill.measure.survey import Survey
-from tenfill.methods.families import Families, Start
+from tenfill.measure.study import Study
+from tenfill.methods.families import Brief
+from tenfill.methods.families.norms import LOW_RANK, PATCHES, SPECTRUM, usual_terms
+from tenfill.models.model import Model, Trial
 from tenfill.numerics.tiles import shrunk_to
+from tenfill.numerics.transforms import LONGEST_MATRIX
 from tenfill.penalties import Fit, Garrote, Nuclear, Penalty
-from tenfill.problem import Effort, Problem, Progress
+from tenfill.problem import Progress
 from tenfill.schedule import Schedule
 from tenfill.separation.bulk import typical
 from tenfill.separation.scene import still_axis
 from tenfill.separation.tubal import NARROWEST, Tubal, tightest
-from tenfill.solver.model import Model, Trial
+from tenfill.solver.block import Stage
+from tenfill.stages.solve import Solve
 from tenfill.terms import Slices, Spectrum, Term, Unfolding
 from tenfill.threads import each
 
@@ -49,9 +53,10 @@ THOROUGHNESS = {
 }
 
 
-def robust(terms: Terms, misfit: Penalty, balance: float, schedule: Schedule, *start: Model) -> Model:
-    fit = Fit(misfit, balance * sum(term.weight for term in terms))
-    return Model(terms, schedule, fit=fit, start=tuple((1.0, model) for model in start))
+def robust(
+    terms: Terms, misfit: Penalty, balance: float, schedule: Schedule, start: Solve | None = None
+) -> Solve:
+    return Solve(terms, schedule, fit=Fit(misfit, balance * sum(term.weight for term in terms)), start=start)
 
 
 def some_cells(observed: np.ndarray, _: np.ndarray, rng: np.random.Generator, *__: object) -> np.ndarray:
@@ -60,43 +65,34 @@ def some_cells(observed: np.ndarray, _: np.ndarray, rng: np.random.Generator, *_
     return draws <= max(HELD, draws.min())
 
 
-class Judge:
+class Judge(Exam):
     """Marks by absolute error: a held-out outlier, however wild, counts only for which model is nearer."""
 
-    def __init__(
-        self, problem: Problem, sides: Shape, cells: int, mean: complex, rng: np.random.Generator
-    ) -> None:
-        count = max(1, min(round(cells / prod(sides)), 6, max(problem.values.size, 8_000) // prod(sides)))
-        self.exam = Exam(problem, crops(problem, sides, count, rng), mean, rng, some_cells)
+    def __init__(self, study: Study, sides: Shape, cells: int) -> None:
+        size = study.problem.values.size
+        count = max(1, min(round(cells / prod(sides)), 6, max(size, 8_000) // prod(sides)))
+        super().__init__(study, crops(study.problem, sides, count, study.rng), some_cells)
 
-    def losses(self, model: Model) -> np.ndarray:
+    def losses(self, stage: Stage) -> np.ndarray:
         # Uncapped, the rounding of a huge error would outweigh the rest.
-        return np.minimum(np.abs(self.exam.residuals(model)), 10.0)
+        return np.minimum(np.abs(self.residuals(stage)), 10.0, dtype=float) / len(self.truth)
 
-    def loss(self, model: Model) -> float:
-        return float(self.losses(model).mean(dtype=float))
+    def loss(self, stage: Stage) -> float:
+        return float(self.losses(stage).sum())
 
-    def noise(self, model: Model) -> float:
-        return typical(self.exam.residuals(model))
-
-    def better(self, model: Model, rival: Model, standard_errors: float = 1.0) -> bool:
-        gains = self.losses(rival) - self.losses(model)
-        return bool(gains.mean() > standard_errors * gains.std() / np.sqrt(len(gains)))
+    def noise(self, stage: Stage) -> float:
+        return typical(self.residuals(stage))
 
 
-def kinds_of_term(found: Survey, tile: Shape, tubal: Tubal | None) -> dict[str, Terms]:
+def kinds_of_term(study: Study, tubal: Tubal | None) -> dict[str, Terms]:
     """The sums of terms that may suit the data. The garrote leaves what is clearly there unshrunk."""
-    families, usual = Families(found, tile, 1.0), (np.full(16, 0.5), Start(Model(), 1.0))
-    if len(families.axes) < 2:
-        return {"spectrum": (Term(Spectrum(("dct",) * len(tile), tuple(families.axes)), Garrote()),)}
-
-    def terms_of(model: Model, leak: float) -> Terms:
-        return tuple(replace(term, penalty=Garrote(leak)) for term in model.terms if isinstance(term, Term))
-
-    kinds = {"unfoldings": terms_of(families.low_rank(*usual), 0.0)}
-    if families.spatial:
-        kinds["spectrum"] = terms_of(families.spectrum(*usual), 0.1)
-        kinds["patches"] = terms_of(families.patches(*usual), 0.2)
+    brief, tile = Brief(study), study.tile
+    if len(axes := brief.survey.axes) < 2:
+        return {"spectrum": (Term(Spectrum(("dct",) * len(tile), tuple(axes)), Garrote()),)}
+    kinds = {"unfoldings": usual_terms(LOW_RANK, brief, Garrote())}
+    if brief.spatial:
+        kinds["spectrum"] = usual_terms(SPECTRUM, brief, Garrote(0.1))
+        kinds["patches"] = usual_terms(PATCHES, brief, Garrote(0.2))
     if tubal:
         wide = [axis for axis in np.argsort(tile)[-3:].tolist() if tile[axis] >= NARROWEST]
         kinds["slices"] = (Term(tubal.view, Garrote()),)
@@ -108,32 +104,22 @@ def kinds_of_term(found: Survey, tile: Shape, tubal: Tubal | None) -> dict[str, 
 class Choice:
     model: Model
     exam: Exam
-    marked: Model  # the model as the exam solved it
+    marked: Solve  # the model as the exam solved it
     exact: bool  # whether the data is exactly low rank, so that the model solves to a tolerance
 
 
 class Balancer:
-    def __init__(
-        self,
-        problem: Problem,
-        layout: Model,
-        found: Survey,
-        mean: complex,
-        height: float,
-        effort: Effort,
-        rng: np.random.Generator,
-    ) -> None:
+    def __init__(self, study: Study, height: float) -> None:
         """`height` is how far above the data's scale its true peaks may rise."""
-        self.problem, self.layout, self.found, self.mean, self.rng = problem, layout, found, mean, rng
-        self.budget, self.trials = THOROUGHNESS[effort], dict[Model, Trial]()
+        self.study, self.budget, self.trials = study, THOROUGHNESS[study.effort], dict[Solve, Trial]()
         self.first = 4 * height  # the low-rank part starts flat, and a step moves it by about the level
-        self.tubal = tightest(problem, layout.tile, mean, rng)
-        self.kinds = kinds_of_term(found, layout.tile, self.tubal)
-        cells = self.budget.cells
-        self.sides = self.tubal.block(cells) if self.tubal else shrunk_to(layout.tile, cells, layout.scaled)
-        self.judge = Judge(problem, self.sides, cells, mean, rng)
+        self.tubal = tightest(study.problem, study.tile, study.units.mean, study.rng)
+        self.kinds = kinds_of_term(study, self.tubal)
+        cells, scaled = self.budget.cells, study.layout.scaled
+        self.sides = self.tubal.block(cells) if self.tubal else shrunk_to(study.tile, cells, scaled)
+        self.judge = Judge(study, self.sides, cells)
         # Gaps do not pull, so observed cells may pull the harder.
-        gaps = np.mean([sheet.block.data.gaps.mean() for sheet in self.judge.exam.sheets])
+        gaps = np.mean([sheet.block.data.gaps.mean() for sheet in self.judge.sheets])
         self.usual = max(1 - float(gaps), 0.01) ** -0.5
 
     def choose(self, progress: Progress) -> Choice:
@@ -144,7 +130,7 @@ class Balancer:
         best = self.climb(kind, partial(self.rough, kind), self.usual)
         progress(0.5)
         if still := self.background(best):
-            return self.choice(still, self.judge_of_tile(self.layout.tile))
+            return self.choice(still, self.judge_of_tile(self.study.tile))
         if exact := self.exact(next((k for k in ranked if k in ("slices", "unfoldings")), None), best):
             return exact
         for done in range(self.budget.rounds):
@@ -152,29 +138,31 @@ class Balancer:
             kinds = [kind] + ["patches"] * (kind == "spectrum" and "patches" in self.kinds)
             refined = min((self.refined(one, best) for one in kinds), key=self.judge.loss)
             best = refined if self.judge.better(refined, best, 2) else best
-            self.judge.exam.keep_only([best])
+            self.judge.keep_only([best])
         return self.choice(best, self.judge)
 
-    def choice(self, marked: Model, judge: Judge, exact: bool = False) -> Choice:
-        final, layout = marked, self.layout
+    def choice(self, marked: Solve, judge: Judge, exact: bool = False) -> Choice:
+        final, layout = marked, self.study.layout
         if exact:
             final = replace(marked, schedule=Schedule(self.first, growth=1.2), tolerance=1e-6)
         if self.tubal and marked.terms == self.kinds["slices"]:
-            layout = replace(layout, tile=self.tubal.tile)
-        model = replace(layout, start=((1.0, final),), trials=tuple(self.trials.values()))
-        return Choice(model, judge.exam, marked, exact)
+            shape = self.study.problem.values.shape
+            sides = zip(self.tubal.tile, shape, strict=True)
+            layout = replace(layout, tile=tuple(side if side < n else LONGEST_MATRIX for side, n in sides))
+        model = Model.of(final, tuple(self.trials.values())).laid_out(layout)
+        return Choice(model, judge, marked, exact)
 
     def judge_of_tile(self, tile: Shape) -> Judge:
-        return self.judge if tile == self.sides else Judge(self.problem, tile, 1, self.mean, self.rng)
+        return self.judge if tile == self.sides else Judge(self.study, tile, 1)
 
     def falling(self, first: float, last: float) -> Schedule:
         return Schedule(first, last, ceil(log(first / last, self.budget.fall)))
 
-    def rough(self, kind: str, balance: float, last: float = 0.1) -> Model:
+    def rough(self, kind: str, balance: float, last: float = 0.1) -> Solve:
         """Under an absolute misfit, which needs no good start."""
         return robust(self.kinds[kind], Nuclear(), balance, self.falling(self.first, last))
 
-    def refined(self, kind: str, start: Model) -> Model:
+    def refined(self, kind: str, start: Solve) -> Solve:
         """Under a misfit that lets go of the cells that are far from the start, so that they bias nothing."""
         noise = max(self.judge.noise(start), EXACT)
         schedule = self.falling(4 * noise, 0.7 * noise)
@@ -182,7 +170,7 @@ class Balancer:
             kind, lambda b: robust(self.kinds[kind], Garrote(), b, schedule, start), 2.2 * self.usual
         )
 
-    def tried(self, kind: str, build: Callable[[float], Model], balance: float) -> Model:
+    def tried(self, kind: str, build: Callable[[float], Solve], balance: float) -> Solve:
         model = build(balance)
         self.trials[model] = Trial(kind, (balance,), self.judge.loss(model))
         return model
@@ -196,7 +184,7 @@ class Balancer:
             kinds.append("learned")
         return sorted(kinds, key=lambda k: self.judge.loss(self.tried(k, partial(self.rough, k), self.usual)))
 
-    def climb(self, kind: str, build: Callable[[float], Model], usual: float) -> Model:
+    def climb(self, kind: str, build: Callable[[float], Solve], usual: float) -> Solve:
         """Move the balance up, or else down, for as long as that surely helps."""
         each(self.judge.loss, [build(usual), build(usual * RUNG)])  # both are always needed
         best = first = self.tried(kind, build, usual)
@@ -209,10 +197,11 @@ class Balancer:
                 break
         return best
 
-    def background(self, rival: Model) -> Model | None:
+    def background(self, rival: Solve) -> Solve | None:
         """A model of the still scene, if there is one: its balance is so low that nothing else gets in."""
-        sample = self.problem.values[crops(self.problem, self.layout.tile, 1, self.rng)[0]]
-        if (axis := still_axis(sample, self.found, self.judge.noise(rival))) is None:
+        study = self.study
+        sample = study.problem.values[crops(study.problem, study.tile, 1, study.rng)[0]]
+        if (axis := still_axis(sample, study.survey, self.judge.noise(rival))) is None:
             return None
         balance = self.usual * max(0.35, 2 / sample.shape[axis] ** 0.5)
         terms = (Term(Unfolding(axis), Garrote()),)
@@ -220,7 +209,7 @@ class Balancer:
         # So weak a pull needs more steps to get there.
         return robust(terms, Nuclear(), balance, replace(schedule, steps=2 * schedule.steps))
 
-    def exact(self, kind: str | None, rival: Model) -> Choice | None:
+    def exact(self, kind: str | None, rival: Solve) -> Choice | None:
         """A model of that kind that goes on to a tolerance, if it predicts most held-out cells exactly."""
         if kind is None:
             return None

@@ -8,8 +8,7 @@ import numpy as np
 
 from tenfill.arrays import Shape
 from tenfill.measure.exam import crops
-from tenfill.measure.lay_out import TILE
-from tenfill.numerics.tiles import shrunk_to
+from tenfill.numerics.tiles import TILE, shrunk_to
 from tenfill.numerics.transforms import LONGEST_MATRIX
 from tenfill.problem import Problem
 from tenfill.terms import Slices

@@ -1,1 +1,1 @@
-"""Solve: the stages that turn a block into a fill, and the model that names them."""
+"""Solve: the ADMM loop, and the blocks of standardised data that it works on."""

@@ -1,14 +1,16 @@
 """The array as a model sees it: folded by its periods, its axes in order, at unit scale."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from math import prod
 
 import numpy as np
 
 from tenfill.arrays import Array, Shape, along, beside, energy, inverse_order, namespace, permute
-from tenfill.errors import InputError
+from tenfill.errors import InputError, check_range
+from tenfill.numerics.tiles import TILE, shrunk_to
+from tenfill.numerics.transforms import LONGEST_MATRIX
 from tenfill.problem import Axis, Problem
-from tenfill.solver.model import Model
 
 
 def fold(x: Array, axis: int, period: int, padding: object) -> Array:
@@ -17,36 +19,75 @@ def fold(x: Array, axis: int, period: int, padding: object) -> Array:
     return xp.reshape(xp.concat([x, rest], axis=axis), (*before, -1, period, *after))
 
 
-def arrange(problem: Problem, model: Model) -> Problem:
-    values, wanted, axes = problem.values, problem.wanted, list(problem.axes)
-    count = values.ndim + len(model.periods)
-    if (
-        not set(model.periods) <= set(range(values.ndim))
-        or not set(model.scaled) <= set(range(count))
-        or sorted(model.order) not in ([], list(range(count)))
-        or len(model.tile) not in (0, count)
-    ):
-        raise InputError(
-            f"The model was not made for data with {values.ndim} axes. Learn one on data like this."
+@dataclass(frozen=True)
+class Layout:
+    """How an array is arranged before it is solved.
+
+    Attributes:
+        periods: Axis to period. Each such axis is first folded into two: cycle, and place in the cycle.
+        order: The order in which the axes are then put. Stages, `scaled` and `tile` count axes after both.
+        scaled: Axes whose slices each get their own origin and scale.
+        centred: Whether the mean is taken off. That changes a norm's optimum, so published methods do not.
+        tile: The longest block that is solved as one, for each axis. Along an axis with 0, it is as long as
+            keeps a tile cheap. Empty means the whole array.
+        robust: Whether wild observed cells are left out.
+    """
+
+    periods: Mapping[int, int] = field(default_factory=dict, hash=False)
+    order: tuple[int, ...] = ()
+    scaled: tuple[int, ...] = ()
+    centred: bool = False
+    tile: tuple[int, ...] = ()
+    robust: bool = False
+
+    def __post_init__(self) -> None:
+        if min(self.periods.values(), default=1) < 1 or min(self.tile, default=0) < 0:
+            raise InputError(
+                "Periods and tile lengths count cells. Give the model whole numbers of 1 or more."
+            )
+
+    def arrange(self, problem: Problem) -> Problem:
+        values, wanted, axes = problem.values, problem.wanted, list(problem.axes)
+        count = values.ndim + len(self.periods)
+        if (
+            not set(self.periods) <= set(range(values.ndim))
+            or not set(self.scaled) <= set(range(count))
+            or sorted(self.order) not in ([], list(range(count)))
+            or len(self.tile) not in (0, count)
+        ):
+            raise InputError(
+                f"The model was not made for data with {values.ndim} axes. Learn one on data like this."
+            )
+        for axis, period in sorted(self.periods.items(), reverse=True):
+            check_range("period", period, low=1, high=max(values.shape[axis], 10_000))
+            values, wanted = fold(values, axis, period, np.nan), fold(wanted, axis, period, False)
+            axes[axis : axis + 1] = Axis(), Axis("ordered")
+        # A view, so that each block is copied by the thread that solves it.
+        order, xp = self.order or tuple(range(count)), namespace(values)
+        return Problem(
+            xp.permute_dims(values, order), xp.permute_dims(wanted, order), tuple(axes[a] for a in order)
         )
-    for axis, period in sorted(model.periods.items(), reverse=True):
-        values, wanted = fold(values, axis, period, np.nan), fold(wanted, axis, period, False)
-        axes[axis : axis + 1] = Axis(), Axis("ordered")
-    # A view, so that each block is copied by the thread that solves it.
-    order, xp = model.order or tuple(range(count)), namespace(values)
-    return Problem(
-        xp.permute_dims(values, order), xp.permute_dims(wanted, order), tuple(axes[a] for a in order)
-    )
 
+    def restore(self, x: Array, shape: Shape) -> Array:
+        """Undo `arrange`."""
+        if self.order:
+            x = permute(x, inverse_order(self.order))
+        for axis in sorted(self.periods):
+            x = namespace(x).reshape(x, (*x.shape[:axis], -1, *x.shape[axis + 2 :]))
+            x = x[along(axis, slice(0, shape[axis]))]
+        return x
 
-def restore(x: Array, model: Model, shape: Shape) -> Array:
-    """Undo `arrange`."""
-    if model.order:
-        x = permute(x, inverse_order(model.order))
-    for axis in sorted(model.periods):
-        x = namespace(x).reshape(x, (*x.shape[:axis], -1, *x.shape[axis + 2 :]))
-        x = x[along(axis, slice(0, shape[axis]))]
-    return x
+    def sides(self, shape: Shape) -> Shape:
+        """Those of the longest tile of an arranged array."""
+        limits = self.tile or shape
+        sides = tuple(min(length, limit or length) for length, limit in zip(shape, limits, strict=True))
+        whole = tuple(axis for axis, limit in enumerate(limits) if limit or axis in self.scaled)
+        cheap = list(shrunk_to(sides, TILE, whole))
+        for axis in sorted(set(range(len(shape))) - set(whole)):
+            # An unfolding may not be long on both sides, as its cost is cubic in the shorter.
+            if prod(cheap) > LONGEST_MATRIX * cheap[axis]:
+                cheap[axis] = min(cheap[axis], LONGEST_MATRIX)
+        return tuple(cheap)
 
 
 def moments(values: np.ndarray, keep: Sequence[int] = ()) -> tuple[np.ndarray, np.ndarray]:

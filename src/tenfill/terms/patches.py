@@ -7,8 +7,9 @@ from math import log2, prod, sqrt
 import numpy as np
 
 from tenfill.arrays import Array, Shape, adjoint, along, beside, cells, inverse_order, namespace, permute
+from tenfill.errors import check_range
 from tenfill.numerics.linalg import scale_singular_values, spectrum
-from tenfill.terms.term import Gain, Shrinker, View, check_order
+from tenfill.terms.term import Gain, Shrinker, View, check_axes, check_order
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,17 @@ class Patches(View):
     group: int = 300
     cuts: int = 2
 
+    def __post_init__(self) -> None:
+        check_range("size of a patch or group", *self.shape, self.group, low=1)
+        check_range("number of cuts", self.cuts, low=1, high=1000)
+
     @property
     def label(self) -> str:
         return "patches " + " x ".join(map(str, self.shape))
 
     def shrinker(self, like: Array) -> Shrinker:
         check_order(len(self.shape), like)
+        check_axes(self.guides, like)
         return Groups(self, like)
 
 

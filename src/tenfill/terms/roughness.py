@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tenfill.arrays import Array, namespace
+from tenfill.errors import check_range
 from tenfill.numerics.differences import add_laplacian, conductance
 from tenfill.problem import Axis
 from tenfill.terms.term import check_order
@@ -23,6 +24,10 @@ class Roughness:
     weight: float = 1.0
 
     label = "roughness"
+
+    def __post_init__(self) -> None:
+        check_range("coupling or weight", *self.couplings, self.weight)
+        check_range("bending", self.bending, high=1)
 
     def bridges(self, axis: int) -> bool:
         return True

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from tenfill.arrays import Array, beside, energy, mode_product, namespace, real_dtype
+from tenfill.errors import check_range
 from tenfill.numerics.transforms import Basis, Transform, checked
 from tenfill.terms.term import Gain, Shrinker, View, check_axes
 
@@ -28,6 +29,7 @@ class Spectrum(View):
 
     def __post_init__(self) -> None:
         vars(self).update(transforms=tuple(map(checked, self.transforms)))
+        check_range("width or lag", self.width, self.lag)
 
     @property
     def label(self) -> str:

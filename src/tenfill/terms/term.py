@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from tenfill.arrays import Array
-from tenfill.errors import InputError
+from tenfill.errors import InputError, check_range
 from tenfill.numerics.transforms import Basis
 from tenfill.penalties import Nuclear, Penalty
 
@@ -50,8 +50,7 @@ class Term:
     product: bool = False  # terms so marked are multiplied together, not added, as in KBR
 
     def __post_init__(self) -> None:
-        if not 0 <= self.weight < float("inf"):
-            raise InputError(f"A term's weight is {self.weight}. Give a finite number, zero or more.")
+        check_range("weight", self.weight)
 
     @property
     def label(self) -> str:

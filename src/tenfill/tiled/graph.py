@@ -3,8 +3,7 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import accumulate, islice, pairwise, product
+from itertools import accumulate, pairwise, product
 from typing import Any
 from uuid import uuid4
 
@@ -16,63 +15,25 @@ from dask.task_spec import Task, TaskRef
 
 from tenfill.arrays import Array, Shape
 from tenfill.containers.cube import Cube
-from tenfill.numerics.tiles import Tile, cuts, shrunk_to
+from tenfill.numerics.tiles import TILE, Grid, Index, Spans, shrunk_to
 
-# A little under what the core solves as one, so that it does not cut a tile again and overlap twice.
-TILE = 2_000_000
 UNCUT = 4  # data of no more tiles' worth than this is one tile, and fills as it does in memory
 
-Index = tuple[int, ...]
 Box = tuple[slice, ...]
-Spans = Sequence[Sequence[slice]]  # for each axis, where its blocks lie
 
 
-@dataclass(frozen=True)
-class Grid:
-    cuts: tuple[Sequence[tuple[slice, np.ndarray]], ...]
-
-    @staticmethod
-    def of(cube: Cube) -> "Grid":
-        """It depends on neither the chunks nor the machine."""
-        shape, budget = list(cube.shape), max(TILE // len(cube.variables), 1)
-        if math.prod(shape) > UNCUT * budget:
-            # A day of folded time counts as one step, so that a tile holds many days.
-            cycle, time = math.prod(cube.folding.shape[1:]) if cube.folding else 1, cube.time or 0
-            shape[time] = -(-shape[time] // cycle)
-            whole = tuple(a for a, axis in enumerate(cube.axes) if axis.kind == "variables")
-            shape = list(shrunk_to(tuple(shape), budget // cycle, whole))
-            shape[time] *= cycle
-        return Grid(tuple(map(cuts, cube.shape, shape)))
-
-    @property
-    def shape(self) -> Shape:
-        return tuple(map(len, self.cuts))
-
-    @property
-    def spans(self) -> Spans:
-        return [[span for span, _ in along] for along in self.cuts]
-
-    @property
-    def sides(self) -> Shape:
-        """Of the largest tile."""
-        return tuple(max(len(ramp) for _, ramp in along) for along in self.cuts)
-
-    def __getitem__(self, index: Index) -> Tile:
-        pieces = [along[at] for along, at in zip(self.cuts, index, strict=True)]
-        return Tile(tuple(span for span, _ in pieces), tuple(ramp for _, ramp in pieces))
-
-    def batches(self, size: int) -> Iterator[list[Index]]:
-        """Tiles that lie together, so that they share the chunks that they read."""
-        sides = [1] * len(self.shape)
-        for axis in reversed(range(len(sides))):
-            sides[axis] = max(1, min(self.shape[axis], size // math.prod(sides)))
-        runs = (
-            [range(n)[at : at + side] for at in range(0, n, side)]
-            for n, side in zip(self.shape, sides, strict=True)
-        )
-        tiles = (index for box in product(*runs) for index in product(*box))
-        while batch := list(islice(tiles, size)):
-            yield batch
+def grid_of(cube: Cube) -> Grid:
+    """It depends on neither the chunks nor the machine."""
+    # A little under what the core solves as one, so that it does not cut a tile again and overlap twice.
+    shape, budget = list(cube.shape), max(TILE * 61 // 64 // len(cube.variables), 1)
+    if math.prod(shape) > UNCUT * budget:
+        # A day of folded time counts as one step, so that a tile holds many days.
+        cycle, time = math.prod(cube.folding.shape[1:]) if cube.folding else 1, cube.time or 0
+        shape[time] = -(-shape[time] // cycle)
+        whole = tuple(a for a, axis in enumerate(cube.axes) if axis.kind == "variables")
+        shape = list(shrunk_to(tuple(shape), budget // cycle, whole))
+        shape[time] *= cycle
+    return Grid.of(cube.shape, tuple(shape))
 
 
 def over_tiles(

@@ -11,7 +11,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from tenfill.core.recovery import Learned
+from tenfill.core.learn import Learned
 from tenfill.tiled.worker import Selection, Share, Worker
 
 

@@ -12,7 +12,7 @@ from tenfill.plan.gaps import count
 from tenfill.plan.jobs import Entry
 from tenfill.results.result import Place, Result, norm
 from tenfill.tiled.facts import by_chunk
-from tenfill.tiled.graph import Grid
+from tenfill.tiled.graph import grid_of
 
 
 class LazyResult(Result):
@@ -38,7 +38,7 @@ class LazyResult(Result):
         from tenfill.results.plotting import by_axis
 
         entry, filled, std, _ = super()._to_draw(name, at)
-        grid, positions = Grid.of(entry.cube), by_axis(entry.cube, at)
+        grid, positions = grid_of(entry.cube), by_axis(entry.cube, at)
         block = tuple(
             next(span for span in spans if span.stop > positions.get(axis, spans[-1].stop // 2))
             for axis, spans in enumerate(grid.spans)

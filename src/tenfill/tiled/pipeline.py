@@ -1,7 +1,7 @@
 """From lazy data to a lazy answer: sample, learn, and lay out the work on the tiles."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -16,16 +16,19 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode
 
 from tenfill.containers.cube import Cube
-from tenfill.core.recovery import Learned, Recovery, learn
+from tenfill.core.apply import Recovery
+from tenfill.core.learn import Learned, Settings
+from tenfill.core.recovery import learn
 from tenfill.errors import InputError
+from tenfill.methods.method import Method
+from tenfill.methods.resolving import for_grid
+from tenfill.numerics.tiles import TILE, Grid, Index
 from tenfill.plan.jobs import Job, Plan
 from tenfill.plan.options import Options
 from tenfill.plan.stacking import stacking_for
-from tenfill.problem import Progress
-from tenfill.solver.model import Model
-from tenfill.tiled import graph as grids
+from tenfill.problem import Progress, portions
 from tenfill.tiled.facts import LazyReading
-from tenfill.tiled.graph import Grid, Index, added_up, over_tiles
+from tenfill.tiled.graph import added_up, grid_of, over_tiles
 from tenfill.tiled.journal import Journal
 from tenfill.tiled.running import QUEUED, Run, scheduling
 from tenfill.tiled.sampling import joined, sample, scaled_axes
@@ -42,21 +45,22 @@ class LazyJob(Job):
 def fill_lazily(
     data: Any,
     options: Options,
-    method_for: Callable[[Job, Sequence[Job]], Any],
-    settings: Mapping[str, Any],
+    method: Method,
+    settings: Settings,
     device: Any,
     run: Run | None,
     workers: int | None,
-    steps: Callable[[Sequence[int]], Iterator[Progress | None]],
+    progress: Progress,
 ) -> tuple[Plan, list[tuple[Job, Recovery]]]:
-    with scheduling(run, workers, grids.TILE) if run else nullcontext((None, 0)) as (get, threads):
+    with scheduling(run, workers, TILE) if run else nullcontext((None, 0)) as (get, threads):
         reading = LazyReading(data, options, get and partial(dask.compute, scheduler=get))
         wholes = [_job(LazyJob, [reading.entries[v.name] for v in cube.variables]) for cube in reading.cubes]
         solved: list[tuple[Job, Recovery]] = []
-        for whole, progress in zip(wholes, steps([job.size for job in wholes]), strict=True):
+        for whole, step in zip(wholes, portions(progress, [job.size for job in wholes]), strict=True):
             cube = whole.entries[0].cube
-            grid = Grid.of(cube)
-            if not (learning := _learn(reading, cube, grid, method_for(whole, wholes), settings)):
+            grid = grid_of(cube)
+            own = for_grid(method, whole.name, [job.name for job in wholes])
+            if not (learning := _learn(reading, cube, grid, own, settings)):
                 continue
             job, learned = learning
             arrays = [entry.floats for entry in job.entries] + [entry.cells.wanted for entry in job.entries]
@@ -67,7 +71,7 @@ def fill_lazily(
                 journal = Journal.open(
                     Path(run.folder), repr([e.variable.name for e in job.entries]), learned
                 )
-                tiles = _solve_now(grid, arrays, solver, journal, get, QUEUED * threads, progress)
+                tiles = _solve_now(grid, arrays, solver, journal, get, QUEUED * threads, step)
             else:
                 tiles = over_tiles(grid, {index: solver(index) for index in np.ndindex(grid.shape)}, arrays)
             solved.append((job, _blended(job, grid, tiles, learned)))
@@ -79,7 +83,7 @@ def _job(kind: type[Job], entries: Sequence[Any]) -> Job:
 
 
 def _learn(
-    reading: LazyReading, cube: Cube, grid: Grid, method: Any, settings: Mapping[str, Any]
+    reading: LazyReading, cube: Cube, grid: Grid, method: Method, settings: Settings
 ) -> tuple[Job, Learned] | None:
     """The variables that have anything to learn from, and what was learned. None if there is no work."""
     windows = sample(reading, cube, grid)
@@ -88,19 +92,19 @@ def _learn(
     options = reading.options
     # Only then does a sample without gaps show that there are none to fill.
     all_seen = math.prod(grid.shape) == 1 or (cube.static and options.skip is None and options.only is None)
-    if not known or (all_seen and not settings["denoise"] and not _job(Job, windows[0]).has_gaps):
+    if not known or (all_seen and not settings.denoise and not _job(Job, windows[0]).has_gaps):
         return None
     job = _job(LazyJob, [reading.entries[cube.variables[at].name] for at in known])
     added = len(job.stacking.folding.shape) - 1 if job.stacking.folding else 0
     cut = [axis + added * (axis > job.stacking.time) for axis, count in enumerate(grid.shape) if count > 1]
-    if isinstance(method, Model) and (clash := scaled_axes(method) & set(cut)):
+    if clash := scaled_axes(method.layout) & set(cut):
         raise InputError(
             f"The model scales each slice of {job.stacking.names[min(clash)]}, which tiles would cut. "
             'Give that axis the kind "variables" with axes= (--axes).'
         )
     problem = joined([_job(Job, [window[at] for at in known]).problem() for window in windows], cut)
     del windows
-    return job, learn(problem, method, **settings)
+    return job, learn(problem, method, settings)
 
 
 def _solver(job: Job, grid: Grid, learned: Learned, device: Any, threads: int | None, index: Index) -> Worker:
@@ -116,7 +120,7 @@ def _solve_now(
     journal: Journal,
     get: Callable[..., Any],
     batch_size: int,
-    progress: Progress | None,
+    progress: Progress,
 ) -> tuple[str, HighLevelGraph]:
     """In batches, because Dask would hold a whole slab of the input for the tiles that are still to come."""
     kept, tiles = f"kept-{uuid4().hex}", dict[Any, DataNode]()
@@ -127,8 +131,7 @@ def _solve_now(
         keys: list[Any] = [(name, *index) for index in batch]
         for index, share in zip(batch, get(graph.cull(set(keys)), keys), strict=True):
             tiles[(kept, *index)] = DataNode((kept, *index), share)
-        if progress:
-            progress(len(tiles) / math.prod(grid.shape))
+        progress(len(tiles) / math.prod(grid.shape))
     return kept, HighLevelGraph.from_collections(kept, tiles)
 
 

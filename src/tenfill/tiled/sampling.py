@@ -9,12 +9,13 @@ import numpy as np
 from tenfill.arrays import along
 from tenfill.containers.cube import Cube
 from tenfill.measure.survey import survey
+from tenfill.numerics.tiles import Grid
 from tenfill.plan.jobs import Entry
 from tenfill.plan.sentinels import Tally
 from tenfill.problem import Axis, Problem
-from tenfill.solver.model import Model
+from tenfill.solver.layout import Layout
 from tenfill.tiled.facts import LazyReading
-from tenfill.tiled.graph import Box, Grid
+from tenfill.tiled.graph import Box
 
 WINDOWS = 4
 PATIENCE = 12  # windows that are read in search of gaps, before those without any will do
@@ -84,8 +85,8 @@ def joined(problems: Sequence[Problem], cut: Sequence[int]) -> Problem:
     return Problem(values, row([p.wanted for p in problems], False), tuple(axes))
 
 
-def scaled_axes(model: Model) -> set[int]:
-    """The axes of the data whose slices the model scales one by one."""
-    folded = (model.order[axis] if model.order else axis for axis in model.scaled)
-    seconds = [axis + n + 1 for n, axis in enumerate(sorted(model.periods))]
+def scaled_axes(layout: Layout) -> set[int]:
+    """The axes of the data whose slices the layout scales one by one."""
+    folded = (layout.order[axis] if layout.order else axis for axis in layout.scaled)
+    seconds = [axis + n + 1 for n, axis in enumerate(sorted(layout.periods))]
     return {axis - sum(second <= axis for second in seconds) for axis in folded}

@@ -8,7 +8,8 @@ import numpy as np
 
 from tenfill import threads
 from tenfill.core.devices import solve_on
-from tenfill.core.recovery import Learned, recover
+from tenfill.core.learn import Learned
+from tenfill.core.recovery import refill
 from tenfill.numerics.tiles import Tile
 from tenfill.plan.stacking import Stacking
 from tenfill.problem import Problem
@@ -50,7 +51,7 @@ class Worker:
             stacking.join(arrays[:count], np.nan), stacking.join(arrays[count:], False), stacking.axes
         )
         with threads.workers(self.threads):
-            recovery = solve_on(self.device, partial(recover, method=self.learned), problem)
+            recovery = solve_on(self.device, partial(refill, learned=self.learned), problem)
         records = np.empty((count, *arrays[0].shape), fields(problem.values.dtype, self.learned))
         # A flag cannot be blended, so each cell takes that of the tile that weighs most in it.
         nearest, fading = _rounded(self.tile, 1).weights > 0, _rounded(self.tile, 1024).weights

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import nnls
 
-from tenfill.methods.blend import simplex_minimum
+from tenfill.methods.blending import simplex_minimum
 
 
 @pytest.mark.parametrize("count", [1, 2, 5, 9])

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tenfill.measure.exam import Exam
-from tenfill.solver.model import Model
+from tenfill.solver.block import Stage
+from tenfill.stages.blend import Blend
 
 
 def simplex_minimum(gram: np.ndarray) -> np.ndarray:
@@ -25,10 +26,10 @@ def simplex_minimum(gram: np.ndarray) -> np.ndarray:
     return weights
 
 
-def blend(models: Sequence[Model], exam: Exam, worth: float) -> Model:
+def blend(stages: Sequence[Stage], exam: Exam, worth: float) -> Blend:
     """Each member costs a solve, so one stays only if it lowers the error by more than the share `worth`."""
-    models = list(dict.fromkeys(models))
-    residuals = np.array([exam.residuals(model) for model in models]) * np.sqrt(exam.weights)
+    stages = list(dict.fromkeys(stages))
+    residuals = np.array([exam.residuals(stage) for stage in stages]) * np.sqrt(exam.weights)
     gram = (residuals @ residuals.conj().T).real
 
     def best(members: list[int]) -> tuple[float, np.ndarray]:
@@ -36,12 +37,10 @@ def blend(models: Sequence[Model], exam: Exam, worth: float) -> Model:
         weights = simplex_minimum(part)
         return float(weights @ part @ weights), weights
 
-    members = np.flatnonzero(best(list(range(len(models))))[1]).tolist()
+    members = np.flatnonzero(best(list(range(len(stages))))[1]).tolist()
     while len(members) > 1:
         fewer = min(([m for m in members if m != out] for out in members), key=lambda some: best(some)[0])
         if best(fewer)[0] > best(members)[0] * (1 + worth) ** 2:
             break
         members = fewer
-    return Model(
-        start=tuple((float(w), models[m]) for w, m in zip(best(members)[1], members, strict=True) if w)
-    )
+    return Blend(tuple((float(w), stages[m]) for w, m in zip(best(members)[1], members, strict=True) if w))

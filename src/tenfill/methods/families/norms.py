@@ -1,0 +1,167 @@
+"""The families that are sums of terms."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from math import prod
+
+from tenfill.methods.families.family import Brief, Family, Knob, Switch, Values
+from tenfill.penalties import Garrote, Nuclear, Penalty
+from tenfill.schedule import Schedule
+from tenfill.stages.plain import MEAN
+from tenfill.stages.solve import Solve
+from tenfill.terms import Patches, Spectrum, Term, Unfolding
+
+
+def _solve(brief: Brief, terms: Iterable[Term], schedule: Schedule, temper: float = 0.0) -> Solve:
+    schedule = replace(schedule, steps=round(schedule.steps * brief.pace))
+    return Solve(tuple(terms), schedule, start=brief.start, joined=brief.joined, temper=temper)
+
+
+def usual_terms(family: Family, brief: Brief, penalty: Penalty) -> tuple[Term, ...]:
+    """The terms of its usual stage, under another penalty."""
+    stage = family.stage(brief)
+    assert isinstance(stage, Solve)
+    return tuple(replace(term, penalty=penalty) for term in stage.terms if isinstance(term, Term))
+
+
+def unfolded(family: Family, trials: float) -> Family:
+    """The same on the series that a fold cut into cycles, started from the leader."""
+
+    def joined(brief: Brief) -> Brief:
+        return replace(brief, joined=brief.chained)
+
+    return Family(
+        f"unfolded {family.name}",
+        lambda brief, values: family.build(joined(brief), values),
+        lambda brief: family.knobs(joined(brief)),
+        applies=lambda brief: brief.chained is not None,
+        trials=lambda brief: trials,
+        repeats=family.repeats,
+    )
+
+
+def _smooth_knobs(brief: Brief) -> list[Knob]:
+    axes, usual = brief.survey.axes, brief.survey.roughness().couplings
+    couplings = [Knob(f"coupling {axis}", usual[axis], 8) for axis in axes if len(axes) > 1]
+    return [Knob("bending", 0.9, 1, share=True), *couplings]
+
+
+def _smooth(brief: Brief, values: Values) -> Solve:
+    usual = brief.survey.roughness(values["bending"])
+    couplings = [values.get(f"coupling {axis}", c) for axis, c in enumerate(usual.couplings)]
+    term = replace(usual, couplings=tuple(c / max(couplings) for c in couplings))
+    hasty = brief.quick and len(brief.spatial) == len(brief.survey.smooth) == 2
+    schedule = Schedule(steps=1 if hasty else round(20 * brief.pace))
+    return Solve((term,), schedule, start=None if brief.start == MEAN else brief.start, joined=brief.joined)
+
+
+SMOOTH = Family("smooth", _smooth, _smooth_knobs, follows="mean")
+
+
+def _unfoldings(brief: Brief) -> dict[int, Knob]:
+    axes = brief.survey.axes
+    return {axis: Knob(f"weight {axis}", 1, 3) for axis in (axes if len(axes) > 2 else axes[:1])}
+
+
+def _unfolding_terms(brief: Brief, values: Values, penalty: Penalty) -> list[Term]:
+    return [Term(Unfolding(axis), penalty, values[knob.name]) for axis, knob in _unfoldings(brief).items()]
+
+
+def _low_rank(brief: Brief, values: Values) -> Solve:
+    schedule = Schedule(2.0, values["last level"], 24, haste=1.5)
+    return _solve(brief, _unfolding_terms(brief, values, Garrote()), schedule)
+
+
+LOW_RANK = Family(
+    "low rank",
+    _low_rank,
+    lambda brief: [Knob("last level", 0.02, 4), *_unfoldings(brief).values()],
+    applies=lambda brief: len(brief.survey.axes) > 1 and not (brief.quick and brief.pictorial),
+    trials=lambda brief: 0 if brief.pictorial else 0.25,
+    follows="smooth",
+)
+
+
+def _truncated(brief: Brief, values: Values) -> Solve:
+    terms = _unfolding_terms(brief, values, Nuclear(values["spared"]))
+    return _solve(brief, terms, Schedule(1.5, 0.04, 32), values["temper"])
+
+
+TRUNCATED = Family(
+    "truncated",
+    _truncated,
+    lambda brief: [
+        Knob("spared", 0.12, 2),
+        Knob("temper", 0.3, 0.5, share=True),
+        *_unfoldings(brief).values(),
+    ],
+    applies=lambda brief: brief.standing.get("low rank", 2) < 1.1,
+    follows="low rank",
+)
+
+
+def _basis(brief: Brief, axis: int) -> Switch:
+    """An axis's transform, and whether neighbouring coefficients share their power."""
+    survey = brief.survey
+    cosine, last = ("dct", True), axis == survey.axes[-1]
+    principal = ("principal", last or survey.shape[axis] >= 8)
+    if axis in brief.spatial:
+        return Switch(f"basis {axis}", cosine, principal, cosine)
+    other = cosine if axis in survey.smooth else principal
+    return Switch(f"basis {axis}", principal, other, ("principal", last))
+
+
+def _spectrum_knobs(brief: Brief) -> list[Knob | Switch]:
+    lag = 3 * brief.pictorial
+    return [
+        Knob("first level", 2 * brief.error**0.7, 3),  # high enough to undo the start's mistakes
+        Knob("fall", 0.075 / min(brief.pace, 1), 3),
+        Knob("leak", 0.1 if brief.pictorial else 0.6, 1, share=True),
+        Knob("width", 0.22, 2.5),
+        Switch("lag", lag, 3 - lag, lag),
+        *(_basis(brief, axis) for axis in brief.survey.axes),
+    ]
+
+
+def _spectrum(brief: Brief, values: Values) -> Solve:
+    bases = [values.get(f"basis {axis}", ("identity", False)) for axis in range(len(brief.survey.shape))]
+    pooled = tuple(axis for axis, (_, pools) in enumerate(bases) if pools)
+    view = Spectrum(tuple(transform for transform, _ in bases), pooled, values["width"], values["lag"])
+    schedule = Schedule(values["first level"], values["first level"] * values["fall"], 16, haste=2.0)
+    return _solve(brief, [Term(view, Garrote(values["leak"]))], schedule)
+
+
+SPECTRUM = Family("spectrum", _spectrum, _spectrum_knobs, trials=lambda brief: 1, repeats=True)
+
+
+def _patches(brief: Brief, values: Values) -> Solve:
+    survey, spatial = brief.survey, brief.spatial
+    shape = [1] * len(survey.shape)
+    for axis in set(survey.axes) - set(spatial):
+        length = survey.shape[axis]
+        if length <= 4:
+            shape[axis] = length
+        elif axis in survey.smooth and prod(shape) < 8:
+            shape[axis] = min(length, round(values["depth"]))
+    area = min(values["cells"] / prod(shape), 64 if len(spatial) > 1 else 16)
+    for axis in spatial:
+        shape[axis] = max(2, round(area ** (1 / len(spatial))))
+    view = Patches(tuple(shape), survey.smooth[-3:], round(values["group"]))
+    schedule = Schedule(values["first level"], values["first level"] * values["fall"], 16, haste=1.5)
+    return _solve(brief, [Term(view, Garrote(values["leak"]))], schedule)
+
+
+PATCHES = Family(
+    "patches",
+    _patches,
+    lambda brief: [
+        Knob("first level", 0.25 * brief.error**0.5, 3),
+        Knob("fall", 0.15, 2.5),
+        Knob("leak", 0.2, 1, share=True),
+        Knob("cells", 110, 1.6),
+        Knob("depth", 4, 2.5),
+        Knob("group", 260, 2),
+    ],
+    applies=lambda brief: bool(brief.spatial) and not brief.chained and not brief.quick,
+    repeats=True,
+)

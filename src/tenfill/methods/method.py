@@ -1,0 +1,56 @@
+"""What the core asks of a method, and the method that is just a given model."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from tenfill.errors import InputError
+from tenfill.measure.exam import Exam
+from tenfill.measure.study import Study
+from tenfill.models.model import Model
+from tenfill.problem import Problem
+from tenfill.solver.layout import Layout
+
+
+class Method(ABC):
+    """A way to come by a model."""
+
+    searches = False  # whether it holds cells out
+
+    @property
+    def title(self) -> str:
+        return type(self).__name__.lower()
+
+    @property
+    def layout(self) -> Layout:
+        """As far as it is known before the data is."""
+        return Layout()
+
+    def lay_out(self, problem: Problem) -> Layout:
+        return self.layout
+
+    @abstractmethod
+    def choose(self, study: Study) -> tuple[Model, Exam | None]:
+        """The model, and if it searched, an exam of fresh cells that had no say in choosing it."""
+
+
+@dataclass(frozen=True)
+class Given(Method):
+    model: Model
+
+    title = "model"
+
+    def __post_init__(self) -> None:
+        model, usual = self.model, Model()
+        idle = [f for f in ("schedule", "fit", "joined", "temper") if getattr(model, f) != getattr(usual, f)]
+        if idle and not model.terms:
+            raise InputError(
+                f"The model has no terms of its own, so its {idle[0]} would do nothing. "
+                "Set that on the stages in its start."
+            )
+
+    @property
+    def layout(self) -> Layout:
+        return self.model.layout
+
+    def choose(self, study: Study) -> tuple[Model, None]:
+        return self.model, None

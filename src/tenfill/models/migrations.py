@@ -1,0 +1,15 @@
+"""From each format version of the saved model to the next. Each step edits the parsed JSON in place."""
+
+from typing import Any
+
+
+def from_1(model: dict[str, Any]) -> None:
+    """Mappings were lists of pairs, and a search stored the shape that it had seen as the tile."""
+    model["periods"], model["parts"] = dict(model["periods"]), dict(model["parts"])
+    if not model["terms"] and (model["robust"] or model["trials"]):
+        model["tile"] = [int(side == 1) for side in model["tile"]]  # 1 kept unrelated slices apart
+    for other in (*(earlier for _, earlier in model["start"]), *model["parts"].values()):
+        from_1(other)
+
+
+MIGRATIONS = (from_1,)

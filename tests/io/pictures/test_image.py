@@ -1,10 +1,13 @@
 import imagecodecs
+from io import BytesIO
+
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence, PngImagePlugin
 
 from tenfill import io
 from tenfill.errors import InputError
+from tenfill.io.pictures import png
 
 
 def data_of(path):
@@ -84,6 +87,19 @@ def test_an_animation_keeps_observed_colours_timing_and_repeated_frames(tmp_path
     assert np.array_equal(written[0, 10:], given[0, 10:])
     assert np.array_equal(written[1], given[1])
     assert np.abs(written[0].astype(int) - wanted[0]).max() <= (8 if name == "out.gif" else 0)
+
+
+@pytest.mark.parametrize(("channels", "dtype"), [(1, "u1"), (1, "u2"), (2, "u1"), (3, "u1"), (4, "u1")])
+def test_every_frame_of_a_png_comes_back_however_little_it_changes(rng, channels, dtype):
+    frames = np.repeat(rng.integers(0, np.iinfo(dtype).max, (1, 9, 7, channels), dtype), 5, axis=0)
+    frames[2:, 3:5, 2:6] = 0
+    durations = [10, 0, 1000 / 30, 70_000, 20]
+    with Image.open(BytesIO(png.encode(frames, durations, 3))) as image:
+        assert (image.n_frames, image.info["loop"]) == (5, 3)
+        for index, frame in enumerate(frames):
+            image.seek(index)
+            assert np.array_equal(np.atleast_3d(image), frame)
+            assert image.info["duration"] == pytest.approx(durations[index])
 
 
 def test_gif_gaps_that_are_left_stay_transparent(tmp_path, rewrite):

@@ -44,7 +44,7 @@ def read(path: Path, options: ReadOptions) -> Source:
             # GIF counts repeats, if it has any; PNG and WebP count plays. 0 is for ever in each.
             loop = info.get("loop")
             plays = 1 if loop is None else loop + (image.format == "GIF" and loop > 0)
-            encoded = png.encode(painted, durations, loop=plays, **({} if image.format == "PNG" else kept))
+            encoded = png.encode(painted, durations, plays, **({} if image.format == "PNG" else kept))
             target.write_bytes(png.with_metadata(encoded, path) if image.format == "PNG" else encoded)
         else:
             png.picture(painted[0]).save(target, lossless=True, exact=True, **kept)

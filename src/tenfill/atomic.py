@@ -1,12 +1,18 @@
-"""Files and folders that appear whole or not at all."""
+"""Files and folders that appear whole or not at all.
+
+Work towards OUT lies in two folders inside OUT.partial. Only those two are ever deleted, because
+OUT.partial itself may be the user's, or hold files that the user put there.
+"""
 
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tenfill.errors import InputError
+
+_DRAFTS, _KEPT = "tenfill-drafts", "tenfill-tiles"
 
 
 def check_writable(path: Path, *, force: bool) -> None:
@@ -16,47 +22,55 @@ def check_writable(path: Path, *, force: bool) -> None:
         raise InputError(f"The folder {path.parent} does not exist. Create it, or write somewhere else.")
     if not os.access(folder, os.W_OK | os.X_OK):
         raise InputError(f"The folder {path.parent} is not writable. Write somewhere else.")
-    if _staging(path).is_file():
-        raise InputError(f"{_staging(path)} is in the way. Remove it, or choose another name.")
+    check_lasting(path)
+    staging = staging_folder(path)
+    if staging.is_symlink() or staging.is_file():  # a link may lead to a disk that a rename cannot leave
+        raise InputError(f"{staging} is in the way. Move it, or choose another name.")
     if os.path.lexists(path) and not force:
         raise InputError(f"{path} exists. Use --force to replace it, or choose another name.")
+
+
+def check_lasting(path: Path) -> None:
+    """Refuse an input or output that would be deleted along with the work towards some output."""
+    place = path.resolve()
+    for folder in (place, *place.parents):
+        if folder.name in (_DRAFTS, _KEPT) and folder.parent.suffix == ".partial":
+            raise InputError(f"{path} lies in {folder.name}, which tenfill deletes. Keep it somewhere else.")
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a draft of `path` to write to. It and any files written beside it then move into place.
 
-    The draft lies in a folder named `path`.partial under its final name, because libraries choose
-    a format by the suffix. The `kept_folder` in it is removed only once the draft is in place.
+    The draft has its final name, because libraries choose a format by the suffix.
+    The `kept_folder` is removed only once the draft is in place.
     """
-    staging, kept = _staging(path), kept_folder(path)
-    _clear(staging, kept)  # left by a run that was killed
+    staging, kept = staging_folder(path), kept_folder(path)
+    drafts = staging / _DRAFTS
+    ours = not staging.exists() or drafts.exists() or kept.exists()
+    shutil.rmtree(drafts, ignore_errors=True)  # left by a run that was killed
     try:
         staging.mkdir(exist_ok=True)
-        yield staging / path.name
+        drafts.mkdir()
+        yield drafts / path.name
         # The main file goes last: once it is there, so is everything that belongs to it.
-        for draft in sorted(set(staging.iterdir()) - {kept}, key=lambda draft: draft.name == path.name):
+        for draft in sorted(drafts.iterdir(), key=lambda draft: draft.name == path.name):
             _move(draft, path.with_name(draft.name))
         shutil.rmtree(kept, ignore_errors=True)
     finally:
-        _clear(staging, kept)
+        shutil.rmtree(drafts, ignore_errors=True)
+        if ours:
+            with suppress(OSError):  # it still holds tiles, or the user's files
+                staging.rmdir()
+
+
+def staging_folder(path: Path) -> Path:
+    return path.parent / f"{path.name}.partial"
 
 
 def kept_folder(path: Path) -> Path:
     """For finished work towards `path` that outlives an interruption."""
-    return _staging(path) / f"{path.name}.kept"
-
-
-def _clear(staging: Path, kept: Path) -> None:
-    if not kept.exists():
-        shutil.rmtree(staging, ignore_errors=True)
-        return
-    for draft in set(staging.iterdir()) - {kept}:
-        shutil.rmtree(draft) if draft.is_dir() and not draft.is_symlink() else draft.unlink()
-
-
-def _staging(path: Path) -> Path:
-    return path.parent / f"{path.name}.partial"
+    return staging_folder(path) / _KEPT
 
 
 def _move(draft: Path, target: Path) -> None:

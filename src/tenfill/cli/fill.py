@@ -10,6 +10,7 @@ import click
 
 import tenfill
 from tenfill import io
+from tenfill.atomic import check_lasting
 from tenfill.cli import large, switches
 from tenfill.cli.cells import is_labelled
 from tenfill.cli.figures import check_figure, save_figure
@@ -87,6 +88,8 @@ def fill(
         io.check_writable(save_model, force=force)
     written = [output, *target.companion_files.values(), *filter(None, [save_model, report])]
     _check_apart([origin, *written])
+    if model:
+        check_lasting(model)
     saved = model and tenfill.Model.load(model)
 
     parts = Parts(origin, lazy_above=large.LARGE, **settings)

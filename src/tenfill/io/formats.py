@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
+from tenfill.atomic import check_lasting
 from tenfill.errors import InputError
 from tenfill.io.source import ReadOptions, Source
 
@@ -88,6 +89,7 @@ def format_of(path: Path) -> Format:
 def read(path: Path, options: ReadOptions | None = None) -> Source:
     """Open a file, a Zarr store or a folder of images."""
     kind = format_of(path)
+    check_lasting(path)
     try:
         return import_module(f"tenfill.io.{kind.module}").read(path, options or ReadOptions())
     except (InputError, MemoryError):

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from tenfill.atomic import atomic, check_writable
+from tenfill.atomic import atomic, check_writable, staging_folder
 from tenfill.errors import InputError
-from tenfill.io.formats import FORMATS, Format, format_of, is_zarr
+from tenfill.io.formats import FORMATS, IMAGE, ZARR_ARRAY, Format, format_of, is_zarr
 from tenfill.io.source import Source, Update
 
 
@@ -55,12 +55,18 @@ def check_output(origin: Path, path: Path, *, force: bool = False, companions: I
     for file in files.values():
         _check_apart(origin, file)
         check_writable(file, force=force)
+        if file.exists():
+            _check_replaceable(origin, file, kind is ZARR_ARRAY and not as_npy)
     return Output(path, files, as_npy)
 
 
 def _check_apart(origin: Path, path: Path) -> None:
     first, second = origin.resolve(), path.resolve()
-    if first.is_relative_to(second) or second.is_relative_to(first):
+    if (
+        first.is_relative_to(second)
+        or second.is_relative_to(first)
+        or first == staging_folder(path).resolve()
+    ):
         raise InputError(f"Writing {path} would change the input {origin}. Choose another name.")
 
 
@@ -85,7 +91,9 @@ def _check_replaceable(origin: Path, path: Path, with_folder: bool) -> None:
     if path.is_dir() != with_folder:
         raise InputError(f"{path} is a {'file' if with_folder else 'folder'}. Choose another name.")
     if with_folder and not is_zarr(path):
-        stems = {entry.name.partition(".")[0] for entry in origin.iterdir()}
+        names = {entry.name for entry in origin.iterdir()}
+        lossy = [Path(name) for name in names if Path(name).suffix.lower() in IMAGE.lossy]
+        names.update(f"{stem}.png" for image in lossy for stem in (image.stem, image.name))
         for entry in path.iterdir():
-            if entry.is_dir() or entry.name.partition(".")[0] not in stems:
+            if entry.is_dir() or entry.name not in names:
                 raise InputError(f"Replacing {path} would delete {entry.name}. Choose another name.")

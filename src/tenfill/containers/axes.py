@@ -1,35 +1,15 @@
-"""What the names of axes, and the user's `axes=`, say about them."""
+"""What the user's `axes=` says about the axes."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from tenfill.containers.cube import Cube
-from tenfill.containers.names import words
+from tenfill.containers.names import KINDS, is_time, named
 from tenfill.errors import InputError
 from tenfill.problem import Axis
 
 Axes = str | Sequence[str | None] | Mapping[Any, str]
-
-_KINDS = ("unknown", "ordered", "unordered", "variables")
-_TIMES = {"t", "time", "times", "date", "datetime", "timestamp"}
-_PLACES = {"x", "y", "z", "lat", "latitude", "lon", "longitude", "depth", "height", "level", "altitude"}
-_STEPS = {"row", "column", "frame", "wavelength", "frequency", "year", "month", "week", "day", "hour"}
-
-
-def is_time(name: Hashable) -> bool:
-    parts = words(name)
-    return "time" in parts or "".join(parts) in _TIMES
-
-
-def named(name: Hashable) -> Axis:
-    """The axis that a kind, or a customary name, stands for."""
-    word = str(name).lower()
-    if word in _KINDS:
-        return Axis(word)  # type: ignore[arg-type]
-    if word == "variable":
-        return Axis("variables")
-    return Axis("ordered" if is_time(name) or word in _PLACES | _STEPS else "unknown")
 
 
 def declare(cubes: Sequence[Cube], axes: Axes | None) -> Sequence[Cube]:
@@ -62,12 +42,12 @@ def _declare(cube: Cube, said: Mapping[Any, str | None]) -> Cube:
         word = next((said[key] for key in _keys(cube, index) if key in said), None)
         if word is None:
             continue
-        if word in _KINDS or named(word).kind != "unknown":
+        if word in KINDS or named(word).kind != "unknown":
             kind = named(word).kind
             axes[index] = Axis(kind, axis.positions if kind == "ordered" else None)
             if index == time and kind != "ordered":
                 time = None
-        if word not in _KINDS:
+        if word not in KINDS:
             names[index] = str(word)
         if is_time(word):
             time = index

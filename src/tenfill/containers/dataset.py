@@ -8,12 +8,12 @@ import numpy as np
 import xarray as xr
 
 from tenfill.arrays import Array, to_host
-from tenfill.containers import axes, cf
+from tenfill.containers import cf
 from tenfill.containers.bare import fit_to, nonzero
 from tenfill.containers.calendar import fold, ordered_axis
 from tenfill.containers.cube import Change, Cube, Variable
 from tenfill.containers.lazy import glimpse, is_lazy
-from tenfill.containers.names import is_label
+from tenfill.containers.names import is_label, is_time, named
 from tenfill.errors import InputError
 from tenfill.problem import Axis
 
@@ -90,7 +90,7 @@ class Labelled:
         dims = self._dims[names[0]]
         coordinates = [self._data[dim].variable for dim in dims]
         clocks = [index for index, coordinate in enumerate(coordinates) if cf.is_time(coordinate)]
-        clocks += [index for index, dim in enumerate(dims) if axes.is_time(dim)]
+        clocks += [index for index, dim in enumerate(dims) if is_time(dim)]
         time = clocks[0] if clocks else None
         described = [_axis(dim, coordinate) for dim, coordinate in zip(dims, coordinates, strict=True)]
         times = folding = None
@@ -188,7 +188,7 @@ def _measures(name: Hashable, source: xr.Variable) -> bool:
 
 
 def _axis(dim: Hashable, coordinate: xr.Variable) -> Axis:
-    axis, values = axes.named(dim), coordinate.values
+    axis, values = named(dim), coordinate.values
     if cf.is_time(coordinate):
         axis = Axis("ordered")
     # Whole numbers without units may be the codes of stations, whose spacing means nothing.

@@ -18,8 +18,8 @@ import pandas as pd
 from tenfill.containers.bare import nonzero
 from tenfill.containers.calendar import fold
 from tenfill.containers.cube import Change, Cube, Storage, Variable
-from tenfill.containers.names import is_label
-from tenfill.containers.table.keys import Key, as_numpy, find_keys, is_plain, placed, places_rows
+from tenfill.containers.names import is_label, places_rows
+from tenfill.containers.table.keys import Key, as_numpy, find_keys, is_plain, placed
 from tenfill.containers.table.rows import Rows, absent_cells, merged_order, span
 from tenfill.errors import InputError
 from tenfill.problem import Axis

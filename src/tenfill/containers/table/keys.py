@@ -1,7 +1,6 @@
 """Which columns of a table say where a row belongs, and the axis that each of them makes."""
 
 import math
-import re
 import unicodedata
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -11,17 +10,10 @@ import numpy as np
 import pandas as pd
 
 from tenfill.containers.calendar import complete, ordered_axis
-from tenfill.containers.names import words
+from tenfill.containers.names import POSITION, QUANTITY, SERIES, TIME, is_named
 from tenfill.containers.table.timestamps import Columns, Timestamps, find_timestamps, through_clock_changes
 from tenfill.errors import InputError
 from tenfill.problem import Axis
-
-# Words in a column's name that say what it is.
-_TIME = {"time", "timestamp", "date", "datetime", "t", "year", "day", "week", "step", "timestep", "frame"}
-_POSITION = {"lat", "latitude", "lon", "lng", "longitude", "x", "y", "z", "depth", "level", "wavelength"}
-_QUANTITY = {"variable", "parameter", "pollutant", "indicator", "metric", "measure", "quantity", "analyte"}
-_SERIES = {"station", "sensor", "site", "city", "country", "location", "device", "series", "channel", "id"}
-_PLACE = {"lat", "latitude", "lon", "lng", "longitude", "year", "month", "week", "day", "hour", "date"}
 
 
 @dataclass(frozen=True)
@@ -64,19 +56,6 @@ def find_keys(
     return keys
 
 
-def _is_named(name: Hashable, among: set[str]) -> bool:
-    """Whether the name is one of these words, apart from a unit or such as "id": "Time (s)", "site_name"."""
-    own = set(words(re.sub(r"[(\[].*", "", str(name))))
-    numbered = re.search(r"\d", str(name))  # sensor_1 and sensor_2 hold readings
-    return not numbered and bool(own & among) and own <= among | {"name", "code", "no", "s", "ms", "m", "nm"}
-
-
-def places_rows(name: Hashable) -> bool:
-    """Whether a column that is not a key still says where or when, or counts the rows."""
-    counter = re.fullmatch(r"unnamed: \d+|index|row|#|level_\d+", str(name).lower()) or name in ("No", "Nr")
-    return bool(counter) or _is_named(name, _PLACE)
-
-
 def is_plain(column: pd.Series) -> bool:
     """Whether the cells can be compared as labels, which lists cannot."""
     return column.dtype.kind != "O" or all(map(pd.api.types.is_hashable, column.dropna().iloc[:100]))
@@ -108,7 +87,7 @@ def _counted_time(columns: Columns, coordinate: Hashable | None) -> Key | None:
     for name, column in columns.items():
         if (
             column.dtype.kind in "iufm"
-            and (name == coordinate or _is_named(name, _TIME))
+            and (name == coordinate or is_named(name, TIME))
             and not column.hasnans
         ):
             codes, labels = pd.factorize(column, sort=True)
@@ -131,13 +110,13 @@ def _label_key(name: Hashable, column: pd.Series) -> Key:
             pd.Index([unicodedata.normalize("NFC", text.strip()) for text in labels]), sort=True
         )
         codes, labels = _recoded(codes, merged), labels[np.unique(merged, return_index=True)[1]]
-    if _is_named(name, _QUANTITY):
+    if is_named(name, QUANTITY):
         axis = Axis("variables")
-    elif labels.dtype.kind in "iufmM" and not _is_named(name, _SERIES):
+    elif labels.dtype.kind in "iufmM" and not is_named(name, SERIES):
         axis = ordered_axis(as_numpy(labels))
     elif isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
         axis = Axis("ordered")
-    elif _is_named(name, _TIME):  # spelled in a way that is not known, so the file's order is the best clue
+    elif is_named(name, TIME):  # spelled in a way that is not known, so the file's order is the best clue
         order = pd.unique(codes[codes >= 0])
         codes, labels, axis = _recoded(codes, np.argsort(order)), labels[order], Axis()
     else:
@@ -156,8 +135,8 @@ def _told_apart(keys: list[Key], columns: Columns) -> list[Key]:
     candidates = []
     for name, column in columns.items():
         # A sensor's name is a key even where each sensor has timestamps of its own.
-        certain = _is_named(name, _SERIES | _QUANTITY) and column.dtype.kind != "f"
-        possible = column.dtype.kind != "f" or _is_named(name, _POSITION | _SERIES)
+        certain = is_named(name, SERIES | QUANTITY) and column.dtype.kind != "f"
+        possible = column.dtype.kind != "f" or is_named(name, POSITION | SERIES)
         if (
             (certain or (possible and distinct < 0.9 * rows))
             and column.isna().mean() < 0.1
@@ -173,7 +152,7 @@ def _told_apart(keys: list[Key], columns: Columns) -> list[Key]:
         for key, certain in candidates:
             more = _distinct([*keys, key])
             fullness = math.log(more / distinct) / math.log(len(key.labels))
-            is_number = key.labels.dtype.kind in "iuf" and not _is_named(key.columns[0], _POSITION)
+            is_number = key.labels.dtype.kind in "iuf" and not is_named(key.columns[0], POSITION)
             if more == distinct:
                 useful = certain and len(keys) == start > 0
             else:

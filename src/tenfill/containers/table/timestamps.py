@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo, available_timezones
 import numpy as np
 import pandas as pd
 
+from tenfill.containers.names import suggests_dates
 from tenfill.errors import InputError
 
 Columns = Mapping[Hashable, pd.Series]
@@ -33,7 +34,6 @@ _CLOCK = re.compile(
     r"(?P<half> ?[AaPp][Mm])?(?P<zone> ?(?:Z|(?P<sign>[+-])(?P<ahead>\d\d):?(?P<minutes>\d\d)?|[A-Z]{3,4}))?"
 )
 _CLOCK_AFTER_DATE = r"(?:T|,? +)\d{1,2}[:.]\d\d.*$"
-_DATE_NAME = re.compile(r"date|datum|fecha|time|epoch", re.IGNORECASE)
 _SPREADSHEET_EPOCH = pd.Timestamp("1899-12-30")
 
 
@@ -55,7 +55,7 @@ def find_timestamps(columns: Columns, day_first: bool | None) -> Timestamps | No
                 return stamps
     if dates := _from_parts(columns):
         return _with_time_of_day(dates, columns)
-    clocks = (_clock(name, column) for name, column in columns.items() if _DATE_NAME.search(str(name)))
+    clocks = (_clock(name, column) for name, column in columns.items() if suggests_dates(name))
     return next((clock for clock in clocks if clock and clock.times.is_monotonic_increasing), None)
 
 
@@ -92,7 +92,7 @@ def _dates(name: Hashable, column: pd.Series, day_first: bool | None) -> Timesta
     if isinstance(column.dtype, np.dtype | pd.DatetimeTZDtype) and column.dtype.kind == "M":
         return found(column, lambda new: new)
     if column.dtype.kind in "iuf":
-        counted = _counted_dates(column) if _DATE_NAME.search(str(name)) else None
+        counted = _counted_dates(column) if suggests_dates(name) else None
         return counted and found(*counted)
     sample = _sample(column)
     if all(isinstance(cell, datetime) for cell in sample) and sample:

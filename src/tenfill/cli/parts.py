@@ -55,7 +55,7 @@ class Parts:
                 cells = read_cells(gaps, origin, data)
                 marks.append(data[cells] if isinstance(cells, str) else cells)
             self.arguments[part] = settings | {
-                "data": data,
+                "data": self.source.hinted(part),
                 "variables": chosen if chosen and is_labelled(data) else None,
                 "keys": keys or None,
                 "missing": marks or None,

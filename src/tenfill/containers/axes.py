@@ -1,6 +1,6 @@
 """What the user's `axes=` says about the axes."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 

@@ -6,12 +6,14 @@ import array_api_compat as compat
 import numpy as np
 
 from tenfill.arrays import Array
+from tenfill.containers.hints import unwrap
 
 _GLIMPSED_CHUNKS = 6
 
 
 def is_lazy(data: Any) -> bool:
     """Whether this is a Dask array, or an xarray object that holds one."""
+    data, _ = unwrap(data)
     if hasattr(data, "data_vars"):
         return any(variable.chunks for variable in data.data_vars.values())
     return compat.is_dask_array(data) or (hasattr(data, "dims") and bool(getattr(data, "chunks", None)))

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from tenfill.containers.hints import Hinted, Hints
+
 Data = Any  # an array, a masked array, an xarray Dataset or a pandas DataFrame
 
 
@@ -44,3 +46,9 @@ class Source:
     write_companion: Callable[[Path, Any], None] | None = None
     # Raises InputError if a file of this name could not keep what this one holds.
     check: Callable[[Path], None] | None = None
+    # For the parts of which the file says more than their data can.
+    hints: Mapping[str, Hints] = field(default_factory=dict)
+
+    def hinted(self, part: str) -> Hinted:
+        """A part as the library should be given it."""
+        return Hinted(self.parts[part], self.hints.get(part, Hints()))

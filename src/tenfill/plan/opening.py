@@ -6,16 +6,18 @@ from typing import Any
 
 from tenfill.containers.bare import Bare
 from tenfill.containers.cube import Container
+from tenfill.containers.hints import unwrap
 from tenfill.errors import InputError
 from tenfill.plan.options import Options
 
 
 def open_container(data: Any, options: Options) -> Container:
+    data, hints = unwrap(data)
     variables, keys = _names(options.variables), _names(options.keys)
     if _is(data, "pandas", "DataFrame", "Series"):
         from tenfill.containers.table.frame import Table
 
-        return Table(data, variables, keys, options.add_rows)
+        return Table(data, variables, keys, options.add_rows, hints)
     if keys or options.add_rows:
         raise InputError(
             "Only a table has keys and rows. Leave out keys= (--key) and add_rows= (--add-rows)."

@@ -12,6 +12,7 @@ import numpy as np
 from dask._task_spec import Task, convert_legacy_graph
 
 from tenfill.containers.cube import Change, Cube, Variable
+from tenfill.containers.hints import Hinted, unwrap
 from tenfill.errors import InputError
 from tenfill.plan.gaps import in_long_outages
 from tenfill.plan.jobs import Entry, Reading, Rules
@@ -41,6 +42,7 @@ class LazyReading(Reading):
     """With `compute`, the facts are gathered at once. Without, they are part of the graph."""
 
     def __init__(self, data: Any, options: Options, compute: Compute | None) -> None:
+        data, hints = unwrap(data)
         if hasattr(data, "data_vars"):
             data = data.assign(
                 {
@@ -51,7 +53,7 @@ class LazyReading(Reading):
             )
         elif np.isnan(data.size):
             raise InputError("The lengths of the chunks are not known. Call compute_chunk_sizes() first.")
-        super().__init__(data, options)
+        super().__init__(Hinted(data, hints), options)
         self._compute = compute
         self._marks = {v.name: self.marks(v, cube) for cube in self.cubes for v in cube.variables}
         entries = [self.entry(cube, *self._marks[v.name]) for cube in self.cubes for v in cube.variables]

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tenfill
+from tenfill.containers.hints import Hints
 from tenfill.containers.table.frame import Table
 from tenfill.errors import InputError
 
@@ -14,7 +15,7 @@ def fill(data, **options):
 
 
 def cube_of(data, keys=None):
-    return Table(data, None, keys, False).cubes[0]
+    return Table(data, None, keys, False, Hints()).cubes[0]
 
 
 def wide(times=None):

@@ -1,6 +1,6 @@
-import imagecodecs
 from io import BytesIO
 
+import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence, PngImagePlugin

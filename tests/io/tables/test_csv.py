@@ -51,7 +51,7 @@ def read(folder, content, **options):
 
 def through(folder, content, flags=False, **options):
     source = read(folder, content)
-    result = tenfill.fill(source.parts[""], method="smooth", **options)
+    result = tenfill.fill(source.hinted(""), method="smooth", **options)
     source.write(folder / "out.csv", {"": io.Update(result.filled, {"filled": result.gaps} if flags else {})})
     return (folder / "out.csv").read_bytes()
 

@@ -38,8 +38,8 @@ def through(folder, book, flags=False, sheet=None, **options):
         book.save(folder / "in.xlsx")
     source = io.read(folder / "in.xlsx", io.ReadOptions(sheet=sheet))
     updates = {}
-    for name, frame in source.parts.items():
-        result = tenfill.fill(frame, method="smooth", **options)
+    for name in source.parts:
+        result = tenfill.fill(source.hinted(name), method="smooth", **options)
         updates[name] = io.Update(result.filled, {"filled": result.gaps} if flags else {})
     source.write(folder / "out.xlsx", updates)
     return openpyxl.load_workbook(folder / "out.xlsx")

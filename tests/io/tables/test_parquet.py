@@ -13,7 +13,7 @@ from tenfill import io
 
 def through(folder, flags=False, **options):
     source = io.read(folder / "in.parquet")
-    result = tenfill.fill(source.parts[""], method="smooth", **options)
+    result = tenfill.fill(source.hinted(""), method="smooth", **options)
     source.write(
         folder / "out.parquet", {"": io.Update(result.filled, {"filled": result.gaps} if flags else {})}
     )

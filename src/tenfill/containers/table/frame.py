@@ -1,12 +1,4 @@
-"""A pandas DataFrame or Series, wide or long. Its keys make the grid, and each value column is a variable.
-
-A reader of files says what it knows in `attrs["tenfill"]`:
-
-    day_first   whether 01/02/2020 is in February
-    decimals    by column, the decimals that fills will be written with
-    computed    columns that must stay as they are, such as a spreadsheet's formulas
-    keys        the key columns, where the file names them
-"""
+"""A pandas DataFrame or Series, wide or long. Its keys make the grid, and each value column is a variable."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from copy import deepcopy
@@ -18,6 +10,7 @@ import pandas as pd
 from tenfill.containers.bare import nonzero
 from tenfill.containers.calendar import fold
 from tenfill.containers.cube import Change, Cube, Storage, Variable
+from tenfill.containers.hints import Hints
 from tenfill.containers.names import is_label, places_rows
 from tenfill.containers.table.keys import Key, as_numpy, find_keys, is_plain, placed
 from tenfill.containers.table.rows import Rows, absent_cells, merged_order, span
@@ -34,8 +27,9 @@ class Table:
         variables: Sequence[Hashable] | None,
         keys: Sequence[Hashable] | None,
         add_rows: bool,
+        hints: Hints,
     ) -> None:
-        self._data, self._hints = data, data.attrs.get("tenfill", {})
+        self._data, self._hints = data, hints
         frame = data.to_frame() if isinstance(data, pd.Series) else data.copy(deep=False)
         frame.attrs = {}  # pandas would copy them for every column
         _check(frame)
@@ -44,7 +38,7 @@ class Table:
         if isinstance(data, pd.Series):
             variables = list(frame)
         self._keys = self._find_keys(keys, variables or ())
-        self._fixed = {*self._hints.get("computed", ()), *(name for k in self._keys for name in k.columns)}
+        self._fixed = {*hints.computed, *(name for k in self._keys for name in k.columns)}
         self._names = self._choose(variables)
         self._context = [name for name in self._measurements() if name not in variables] if variables else []
         self._grid = span(self._keys, len(frame), len(self._names) + len(self._context))
@@ -109,7 +103,7 @@ class Table:
         columns = {name: pd.Series(index.get_level_values(i), rows) for i, name in enumerate(self._levels)}
         columns |= {name: column.set_axis(rows) for name, column in frame.items()}
         if named is None:
-            named = self._levels if index.nlevels > 1 else self._hints.get("keys")
+            named = self._levels if index.nlevels > 1 else self._hints.keys
         elif list(named) == ["none"] and "none" not in columns:
             return []
         if named is not None:
@@ -119,7 +113,7 @@ class Table:
         offered = {
             name: column for name, column in columns.items() if name in (named or ()) or name not in variables
         }
-        keys = find_keys(offered, named, coordinate, self._hints.get("day_first")) if offered else []
+        keys = find_keys(offered, named, coordinate, self._hints.day_first) if offered else []
         if keys and (lost := ~placed(keys)).any():
             lost[lost] = frame[lost].notna().any(axis=1).to_numpy()
             if lost.any():
@@ -177,11 +171,9 @@ class Table:
         )
 
     def _variable(self, name: Hashable) -> Variable:
-        column, storage = self._frame[name], Storage()
+        column, storage = self._frame[name], self._hints.storage.get(name, Storage())
         numbers = _numbers(column)
         assert numbers is not None
-        if (decimals := self._hints.get("decimals", {}).get(name)) and numbers.dtype.kind == "f":
-            storage = Storage(np.dtype(np.int64), 10.0**-decimals)
         gaps = ~self._grid.scatter(column.notna().to_numpy() & (self._rows >= 0))
         return Variable(name, self._grid.scatter(numbers), gaps, storage)
 

@@ -1,7 +1,7 @@
 """What CSV files and workbooks share: from columns of text to a DataFrame, and from an update to edits."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tenfill.containers.cube import Storage
+from tenfill.containers.hints import Hints
 from tenfill.errors import InputError
 from tenfill.io.source import ReadOptions
 from tenfill.io.tables.notation import Notation, Written, choose_mark, flags, survey, winner
@@ -25,6 +27,7 @@ class Tabulation:
     places: Mapping[str, int]  # of the frame's columns in the file
     notations: Mapping[str, Notation]  # of the columns of numbers
     mark: str  # of decimals in the file as a whole
+    hints: Hints
 
 
 def read_sheet(
@@ -60,9 +63,14 @@ def read_sheet(
         notations[name] = written.notation(mark, numbers)
         data[name] = _whole(numbers) if notations[name].decimals == 0 else numbers
     frame = pd.DataFrame(data, pd.Index(region.body + 1), copy=False)
-    decimals = {name: notation.decimals for name, notation in notations.items()}
-    frame.attrs["tenfill"] = {"day_first": options.day_first, "decimals": decimals}
-    return Tabulation(frame, region, places, notations, options.decimal or of_file or ".")
+    storage = in_decimals({name: notation.decimals for name, notation in notations.items()})
+    hints = Hints(storage, options.day_first)
+    return Tabulation(frame, region, places, notations, options.decimal or of_file or ".", hints)
+
+
+def in_decimals(decimals: Mapping[str, int | None]) -> dict[Hashable, Storage]:
+    """The storage of columns that are written with so many decimals."""
+    return {name: Storage(np.dtype(np.int64), 10.0**-count) for name, count in decimals.items() if count}
 
 
 def _places(columns: Sequence[pa.Array], region: Region) -> dict[str, int]:
@@ -114,7 +122,6 @@ def changed_numbers(
     given: pd.DataFrame, values: pd.DataFrame, names: Sequence[str]
 ) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     """For each of these columns, the positions of the given rows whose number is new, and those numbers."""
-    given, values = without_attrs(given), without_attrs(values)
     rows = values.index.get_indexer(given.index)
     for name in names:
         if name in values:
@@ -122,13 +129,6 @@ def changed_numbers(
             changed = np.flatnonzero((new[rows] != old) & ~np.isnan(new[rows]))
             if len(changed):
                 yield name, changed, new[rows[changed]]
-
-
-def without_attrs(frame: pd.DataFrame) -> pd.DataFrame:
-    """pandas copies `attrs` deeply for each column that is taken."""
-    bare = frame.copy(deep=False)
-    bare.attrs = {}
-    return bare
 
 
 def companion_columns(

@@ -18,7 +18,6 @@ from tenfill.io.tables.columns import (
     changed_numbers,
     companion_columns,
     read_sheet,
-    without_attrs,
 )
 from tenfill.io.tables.delimited import Delimited, Edits, find_delimiter, split
 from tenfill.io.tables.notation import Notation, flags
@@ -54,7 +53,7 @@ def read(path: Path, options: ReadOptions) -> Source:
                 else content
             )
 
-    return Source({"": sheet.frame}, write)
+    return Source({"": sheet.frame}, write, hints={"": sheet.hints})
 
 
 def _width(text: Delimited, region: Region, columns: list[pa.Array]) -> int:
@@ -101,7 +100,7 @@ class _Editor:
                 edits.append(self._after_last_field(np.array([self._sheet.region.header]), names))
         if not given.all():
             fields = [
-                *self._row_fields(without_attrs(update.values)[~given]),
+                *self._row_fields(update.values[~given]),
                 *(cells.filter(~given) for cells in extra),
             ]
             edits += self._insert(fields, np.cumsum(given)[~given])

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from io import BytesIO
 from pathlib import Path
@@ -26,7 +26,6 @@ from tenfill.io.tables.columns import (
     changed_numbers,
     companion_columns,
     read_sheet,
-    without_attrs,
 )
 from tenfill.io.tables.notation import Notation
 from tenfill.io.tables.region import Region, find_region
@@ -88,7 +87,8 @@ def read(path: Path, options: ReadOptions) -> Source:
             for name in archive.namelist():
                 copy.writestr(name, edited[name] if name in edited else archive.read(name))
 
-    return Source({part: sheets[title].frame for part, title in parts.items()}, write)
+    frames = {part: sheets[title].frame for part, title in parts.items()}
+    return Source(frames, write, hints={part: sheets[title].hints for part, title in parts.items()})
 
 
 def _members(archive: ZipFile) -> dict[str, str]:
@@ -134,12 +134,11 @@ def _sheet(tab: _Tab, xml: bytes, options: ReadOptions) -> Tabulation:
     for row, column in excel_xml.formulas(xml.decode()):
         has_formula[row : row + 1, column : column + 1] = True  # one with no result may lie outside
     computed = []
-    for name, column in without_attrs(sheet.frame).items():
+    for name, column in sheet.frame.items():
         formulas = has_formula[tab.region.body, sheet.places[name]]
         if formulas.mean() > 0.5 or (formulas & column.isna().to_numpy()).any():
             computed.append(name)
-    sheet.frame.attrs["tenfill"]["computed"] = computed
-    return sheet
+    return replace(sheet, hints=replace(sheet.hints, computed=tuple(computed)))
 
 
 def _changes(tab: _Tab, sheet: Tabulation, update: Update, epoch: datetime) -> excel_xml.CellValues:
@@ -168,7 +167,7 @@ def _changes(tab: _Tab, sheet: Tabulation, update: Update, epoch: datetime) -> e
         raise InputError(
             f"New rows would fall below the totals or notes in row {height}. Move those elsewhere."
         )
-    for name, column in without_attrs(update.values)[added].items():
+    for name, column in update.values[added].items():
         known, place = column.dropna(), sheet.places[name]
         if name in sheet.notations:
             values = numbers_of(name, known.to_numpy(float))

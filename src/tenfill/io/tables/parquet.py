@@ -8,27 +8,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from tenfill.containers.hints import Hints
 from tenfill.io.source import ReadOptions, Source, Update
-from tenfill.io.tables.columns import companion_columns, without_attrs
+from tenfill.io.tables.columns import companion_columns, in_decimals
 
 
 def read(path: Path, options: ReadOptions) -> Source:
     with pq.ParquetFile(path) as file:
         table, metadata = file.read(), file.metadata
     frame = pd.DataFrame({field.name: _series(table[field.name]) for field in table.schema}, copy=False)
-    index = [
-        name
-        for name in (table.schema.pandas_metadata or {}).get("index_columns", ())
-        if isinstance(name, str)
-    ]
-    frame.attrs["tenfill"] = {
-        "day_first": options.day_first,
-        "decimals": {
-            field.name: field.type.scale for field in table.schema if pa.types.is_decimal(field.type)
-        },
-        "computed": index,
-        "keys": index if len(index) > 1 else None,
-    }
+    listed = (table.schema.pandas_metadata or {}).get("index_columns", ())
+    index = tuple(name for name in listed if isinstance(name, str))
+    decimals = {field.name: field.type.scale for field in table.schema if pa.types.is_decimal(field.type)}
+    hints = Hints(in_decimals(decimals), options.day_first, computed=index, keys=index if index[1:] else None)
 
     def write(target: Path, updates: Mapping[str, Update]) -> None:
         group = metadata.row_group(0)
@@ -40,7 +32,7 @@ def read(path: Path, options: ReadOptions) -> Source:
         compression = dict.fromkeys(result.column_names, next(iter(codecs.values()))) | codecs
         pq.write_table(result, target, compression=compression, row_group_size=max(group.num_rows, 1 << 16))
 
-    return Source({"": frame}, write)
+    return Source({"": frame}, write, hints={"": hints})
 
 
 def _series(column: pa.ChunkedArray) -> pd.Series:
@@ -51,7 +43,7 @@ def _series(column: pa.ChunkedArray) -> pd.Series:
 
 
 def _updated(table: pa.Table, frame: pd.DataFrame, update: Update) -> pa.Table:
-    frame, values = without_attrs(frame), without_attrs(update.values)
+    values = update.values
     rows = frame.index.get_indexer(values.index)
     added = rows < 0
     if added.any():

@@ -17,17 +17,17 @@ from tenfill.problem import Axis
 class Bare:
     labelled = False
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: Any, storage: Storage | None = None) -> None:
         self._data = data = _as_array(data)
         self.facts: dict[str, Any] = {}
+        values, gaps, marker = data, None, None
         if isinstance(data, np.ma.MaskedArray):
-            marker = _own_fill_value(data)
-            storage = Storage(markers=() if marker is None else (marker,))
-            variable = Variable(None, np.asarray(data), np.ma.getmaskarray(data), storage)
+            values, gaps, marker = np.asarray(data), np.ma.getmaskarray(data), _own_fill_value(data)
         elif _is_lazy_and_masked(data):
-            variable = Variable(None, _dask().ma.getdata(data), _dask().ma.getmaskarray(data))
-        else:
-            variable = Variable(None, data)
+            values, gaps = _dask().ma.getdata(data), _dask().ma.getmaskarray(data)
+        variable = Variable(
+            None, values, gaps, storage or Storage(markers=() if marker is None else (marker,))
+        )
         names = tuple(f"axis {index}" for index in range(data.ndim))
         self.cubes = [Cube((variable,), (Axis(),) * data.ndim, names)]
 

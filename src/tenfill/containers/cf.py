@@ -1,6 +1,6 @@
 """The CF conventions of NetCDF and Zarr: packing, missing values, valid ranges and roles."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -25,24 +25,15 @@ def describe(name: Hashable, source: xr.Variable) -> Variable:
     on_disk = np.dtype(source.encoding.get("dtype", getattr(source.dtype, "numpy_dtype", values.dtype)))
     if values.dtype.kind in "iu" and packed:
         on_disk = values.dtype
-    dtype = on_disk
-    if on_disk.kind == "i" and str(said.get("_Unsigned")).lower() == "true":
-        dtype = np.dtype(on_disk.str.replace("i", "u"))
-        values = values.view(dtype) if values.dtype == on_disk else values
-
-    def numbers(where: Mapping[Hashable, Any], *keys: str) -> list[Any]:
-        found = [number for key in keys for number in np.ravel(where.get(key, ())).tolist()]
-        found = [number for number in found if isinstance(number, int | float) and not np.isnan(number)]
-        return [number % 256**dtype.itemsize for number in found] if dtype != on_disk else found
-
-    scale, offset = (float(np.ravel(said.get(key, unit))[0]) for key, unit in _PACKING)
-    storage = Storage(dtype, scale, offset, tuple(numbers(said, *_MARKS)), packed=packed)
+    storage = replace(storage_of(on_disk, said), packed=packed)
+    dtype = stored_as(on_disk, said)
+    values = values.view(dtype) if values.dtype == on_disk != dtype else values
     gaps = np.isnan(values)
-    for marker in numbers(attrs, *_MARKS):
+    for marker in numbers(attrs, _MARKS, on_disk, dtype):
         gaps |= values == (marker if packed else storage.unpack(marker))
 
-    least = numbers(said, "valid_range", "valid_min")[:1] or [-np.inf]
-    greatest = numbers(said, "valid_max", "valid_range")[-1:] or [np.inf]
+    least = numbers(said, ("valid_range", "valid_min"), on_disk, dtype)[:1] or [-np.inf]
+    greatest = numbers(said, ("valid_max", "valid_range"), on_disk, dtype)[-1:] or [np.inf]
     valid = (least[0], greatest[0])
     if np.isfinite(valid).any() and values.dtype.kind != "c":
         # By convention, a range in floating numbers on integer data is in the unpacked units.
@@ -56,6 +47,29 @@ def describe(name: Hashable, source: xr.Variable) -> Variable:
         if np.count_nonzero(glimpse(invalid)) <= tolerated:
             storage, gaps = replace(storage, valid=valid), gaps | invalid
     return Variable(name, values, gaps, storage, str(attrs.get("units", "")))
+
+
+def storage_of(on_disk: np.dtype, said: Mapping[Any, Any]) -> Storage:
+    """The type, packing and markers that these attributes give a variable."""
+    dtype = stored_as(on_disk, said)
+    scale, offset = (float(np.ravel(said.get(key, unit))[0]) for key, unit in _PACKING)
+    return Storage(dtype, scale, offset, tuple(numbers(said, _MARKS, on_disk, dtype)))
+
+
+def stored_as(on_disk: np.dtype, said: Mapping[Any, Any]) -> np.dtype:
+    """NetCDF 3 has no unsigned types, and OPeNDAP no signed byte: only an attribute that says so."""
+    kind = {"true": "u", "false": "i"}.get(str(said.get("_Unsigned")).lower())
+    return np.dtype(on_disk.str.replace(on_disk.kind, kind)) if kind and on_disk.kind in "iu" else on_disk
+
+
+def numbers(said: Mapping[Any, Any], keys: Iterable[str], on_disk: np.dtype, dtype: np.dtype) -> list[Any]:
+    """The numbers in these attributes. Those of the type on disk change sign as the cells do."""
+    found = [number for key in keys for number in np.ravel(said.get(key, ())).tolist()]
+    found = [number for number in found if isinstance(number, int | float) and not np.isnan(number)]
+    if dtype == on_disk:
+        return found
+    disk, least = np.iinfo(on_disk), np.iinfo(dtype).min
+    return [(n - least) % 2**disk.bits + least if disk.min <= n <= disk.max else n for n in found]
 
 
 def numbers_of(source: xr.Variable) -> Array:

@@ -29,6 +29,16 @@ class Storage:
         return meant if (self.scale, self.offset) == (1, 0) else (meant - self.offset) / self.scale
 
 
+def range_of(dtype: np.dtype) -> tuple[float, float]:
+    if dtype.kind == "b":
+        return 0.0, 1.0
+    if dtype.kind not in "iu":
+        return float(np.finfo(dtype).min), float(np.finfo(dtype).max)
+    ends = float(np.iinfo(dtype).min), float(np.iinfo(dtype).max)
+    # As a float, the greatest 64-bit integer rounds up and out of its type.
+    return ends if dtype.itemsize < 8 else (math.nextafter(ends[0], 0), math.nextafter(ends[1], 0))
+
+
 @dataclass(frozen=True)
 class Variable:
     name: Hashable  # unique in its container; None for a bare array

@@ -16,6 +16,10 @@ class Hints:
     computed: tuple[Hashable, ...] = ()  # columns that must stay as they are, such as formulas
     keys: tuple[Hashable, ...] | None = None  # the key columns, where the file names them
 
+    @staticmethod
+    def bare(storage: "Storage") -> "Hints":
+        return Hints({None: storage})
+
 
 @dataclass(frozen=True)
 class Hinted:

@@ -15,7 +15,7 @@ class ReadOptions:
     """What the user says of a file. A family ignores what does not apply to it."""
 
     variables: tuple[str, ...] | None = None  # names that will be filled; None means all
-    missing: float | None = None  # a value that marks gaps, so no fill may be rounded onto it
+    missing: float | None = None  # a value that marks gaps, which no colour that GIF gives a fill may hold
     day_first: bool | None = None  # whether 01/02/2020 is in February; None leaves it to the dates
     lazy_above: int | None = None  # NetCDF and Zarr of more cells than this come as Dask arrays
     sheet: str | None = None

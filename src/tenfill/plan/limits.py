@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tenfill.arrays import Array, is_complex, namespace
-from tenfill.containers.cube import Storage, Variable
+from tenfill.containers.cube import Storage, Variable, range_of
 from tenfill.errors import InputError
 from tenfill.plan.options import Range
 
@@ -53,7 +53,7 @@ def find_limits(variable: Variable, observed: tuple[float, float], bounds: Range
     high = math.inf if high is None else high
 
     ends = sorted((storage.pack(low), storage.pack(high)))
-    least, greatest = _range_of(stored)
+    least, greatest = range_of(stored)
     seen = sorted(storage.pack(end) for end in observed)  # beyond the stored type only if that is out of date
     first = max(ends[0], storage.valid[0], least if seen[0] > least - 1 else -math.inf)
     last = min(ends[1], storage.valid[1], greatest if seen[1] < greatest + 1 else math.inf)
@@ -98,16 +98,6 @@ def _numpy_dtype(variable: Variable) -> np.dtype:
     )
 
 
-def _range_of(dtype: np.dtype) -> tuple[float, float]:
-    if dtype.kind == "b":
-        return 0.0, 1.0
-    if dtype.kind not in "iu":
-        return float(np.finfo(dtype).min), float(np.finfo(dtype).max)
-    ends = float(np.iinfo(dtype).min), float(np.iinfo(dtype).max)
-    # As a float, the greatest 64-bit integer rounds up and out of its type.
-    return ends if dtype.itemsize < 8 else (math.nextafter(ends[0], 0), math.nextafter(ends[1], 0))
-
-
 def _epsilon(*dtypes: np.dtype) -> float:
     return max(float(np.finfo(dtype).eps) for dtype in dtypes)
 
@@ -119,7 +109,8 @@ def _holes(storage: Storage, epsilon: float | None, size: float) -> list[tuple[f
         if epsilon is None:
             marker, step = round(marker), 1.0
         else:
-            step = 2 * epsilon * (abs(marker) or size or 1.0)
+            # GDAL takes a float within a few roundings of its marker for the marker.
+            step = 8 * epsilon * abs(marker) or 2 * epsilon * (size or 1.0)
         below = holes.pop()[0] if holes and marker - step < holes[-1][1] else marker - step
         holes.append((below, marker + step))
     return holes
@@ -127,7 +118,7 @@ def _holes(storage: Storage, epsilon: float | None, size: float) -> list[tuple[f
 
 def _inward(bound: float, dtype: np.dtype, direction: int) -> float:
     """The nearest number of this type that is not outside the bound."""
-    least, greatest = _range_of(dtype)
+    least, greatest = range_of(dtype)
     bound = min(max(bound, least), greatest)
     near = dtype.type(bound)
     outside = (float(near) - bound) * direction < 0

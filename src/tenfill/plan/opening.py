@@ -29,7 +29,7 @@ def open_container(data: Any, options: Options) -> Container:
         return Labelled(data, variables, masks)
     if variables:
         raise InputError("A bare array has no named variables. Leave out variables= (--var).")
-    return Bare(data)
+    return Bare(data, hints.storage.get(None))
 
 
 def _is(data: Any, library: str, *classes: str) -> bool:

@@ -106,9 +106,7 @@ def test_nifti_keeps_its_header_and_packing(tmp_path, rng, rewrite, kind, name):
     image.header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", b"kept"))
     image.to_filename(tmp_path / name)
 
-    path = rewrite(
-        tmp_path / name, lambda data: np.where(data == 10, 10.1, data), None, {"std": np.sqrt}, missing=10
-    )
+    path = rewrite(tmp_path / name, 10.1, None, {"std": np.sqrt}, missing=10)
     given, out = nibabel.load(tmp_path / name), nibabel.load(path)
     assert out.header.binaryblock == given.header.binaryblock
     assert out.header.extensions == given.header.extensions

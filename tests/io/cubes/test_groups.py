@@ -37,7 +37,7 @@ def test_only_the_gaps_change_and_a_fill_never_wraps(tmp_path, rewrite, dataset,
         dataset.to_netcdf(path, format=version, encoding={"sst": PACKED | {"zlib": version == "NETCDF4"}})
     xr.testing.assert_identical(io.read(path).parts[""], xr.load_dataset(path))
 
-    out = rewrite(path, fill_sst(-1e6), companions=COMPANIONS)
+    out = rewrite(path, -1e6, companions=COMPANIONS)
     given, written = (xr.load_dataset(file, decode_cf=False) for file in (path, out))
     given.sst.values[given.sst == -32768] = -32767
     xr.testing.assert_identical(written.drop_vars(["sst_filled", "sst_std"]), given)
@@ -56,6 +56,7 @@ def test_only_the_gaps_change_and_a_fill_never_wraps(tmp_path, rewrite, dataset,
         ("f4", {"missing_value": np.float32(-99.9)}, [1, 2, -99.9], -99.9),
         ("i2", {"scale_factor": 0.5}, [0, 100, -32767], -32767 / 2),
         ("i1", {"_Unsigned": "true", "missing_value": np.int8(-1)}, [1, -56, -1], 300),
+        ("i1", {"_Unsigned": "True", "missing_value": np.int8(-1)}, [1, -56, -1], 300),
     ],
 )
 def test_gaps_are_those_that_netcdf4_masks_and_none_remain(tmp_path, rewrite, dtype, attrs, stored, fill):
@@ -69,7 +70,7 @@ def test_gaps_are_those_that_netcdf4_masks_and_none_remain(tmp_path, rewrite, dt
     np.testing.assert_array_equal(
         io.read(tmp_path / "in.nc").parts[""].sst, given.astype(float).filled(np.nan)
     )
-    with netCDF4.Dataset(rewrite(tmp_path / "in.nc", fill_sst(fill))) as file:
+    with netCDF4.Dataset(rewrite(tmp_path / "in.nc", fill)) as file:
         assert file["sst"][:].count() == 3
         assert file["sst"].ncattrs() == list(attrs)
         assert file["sst"][:2].tolist() == given[:2].tolist()
@@ -102,6 +103,24 @@ def test_cells_outside_the_valid_range_are_filled_within_it(tmp_path, rewrite):
         assert np.flatnonzero(file["sst"][:] != stored).tolist() == [5, 9]
 
 
+def test_bytes_that_are_declared_signed_take_a_negative_fill(tmp_path, rewrite):
+    with netCDF4.Dataset(tmp_path / "in.nc", "w") as file:
+        file.createDimension("x", 3)
+        file.createVariable("sst", "u1", "x", fill_value=128)[:] = [5, 250, 128]
+        file["sst"].setncattr("_Unsigned", "false")
+    assert xr.load_dataset(rewrite(tmp_path / "in.nc", -3)).sst.values.tolist() == [5, -6, -3]
+
+
+@pytest.mark.parametrize("lazy_above", [None, 1])
+def test_a_fill_is_never_the_fill_value_of_a_bare_zarr_array(tmp_path, lazy_above):
+    values = np.tile(np.array([4, 5, 6], "i2"), (8, 4))
+    zarr.create_array(tmp_path / "in.zarr", data=values, fill_value=5)
+    source = io.read(tmp_path / "in.zarr", io.ReadOptions(lazy_above=lazy_above))
+    filled = tenfill.fill(source.hinted(""), method="smooth").filled
+    source.write(tmp_path / "out.zarr", {"": io.Update(filled)})
+    assert set(zarr.open_array(tmp_path / "out.zarr")[...].flat) == {4, 6}
+
+
 def test_times_that_no_calendar_decodes_stay_numbers(tmp_path, dataset):
     months = ("time", np.arange(4.0), {"units": "months since 2000-01-01"})
     dataset.assign_coords(time=months).to_netcdf(tmp_path / "in.nc")
@@ -120,6 +139,8 @@ def test_chunks_are_read_only_when_asked_for(tmp_path, dataset):
     (tmp_path / "in.zarr/sst/1.0").write_text("unreadable")
     lazy = io.read(tmp_path / "in.zarr").parts[""].chunk(time=2)
     np.testing.assert_array_equal(lazy.sst[:2], dataset.sst[:2])
+    with pytest.raises((RuntimeError, ValueError)):
+        lazy.sst[2:].compute()
 
 
 def test_zarrs_default_fill_value_of_zero_is_data(tmp_path):

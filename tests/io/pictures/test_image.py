@@ -8,6 +8,8 @@ from PIL import Image, ImageSequence, PngImagePlugin
 from tenfill import io
 from tenfill.errors import InputError
 from tenfill.io.pictures import png
+from tenfill.plan.jobs import make_plan
+from tenfill.plan.options import Options
 
 
 def data_of(path):
@@ -61,6 +63,14 @@ def test_png_keeps_its_pixels_and_metadata(tmp_path, rng, rewrite, mode):
     assert np.array_equal(out.convert("RGB"), corner(0)(np.array(image.convert("RGB"))))
 
 
+@pytest.mark.parametrize("origin", ["in/a.png", "in"])
+def test_a_fill_of_a_bilevel_image_stays_within_its_one_bit(tmp_path, origin):
+    (tmp_path / "in").mkdir()
+    Image.fromarray(np.eye(4, dtype=bool)).save(tmp_path / "in/a.png")
+    plan = make_plan(io.read(tmp_path / origin).hinted(""), Options())
+    assert plan.entries[None].limits.high == 1
+
+
 def test_jpeg_becomes_png_with_its_orientation(tmp_path, rng, rewrite):
     exif = Image.Exif()
     exif[274] = 6
@@ -86,6 +96,8 @@ def test_an_animation_keeps_observed_colours_timing_and_repeated_frames(tmp_path
     assert Image.open(out).info["loop"] == 0
     assert np.array_equal(written[0, 10:], given[0, 10:])
     assert np.array_equal(written[1], given[1])
+    if name == "out.png":
+        assert np.array_equal(written, wanted)
     assert np.abs(written[0].astype(int) - wanted[0]).max() <= (8 if name == "out.gif" else 0)
 
 

@@ -73,6 +73,15 @@ def test_nodata_marks_gaps_on_every_page(tmp_path, rng, rewrite):
     assert np.array_equal(tifffile.imread(out), np.where(stack, stack, 9))
 
 
+@pytest.mark.parametrize("origin", ["in/a.tif", "in"])
+def test_a_fill_is_never_nodata_and_fits_the_bits_that_are_used(tmp_path, rewrite, origin):
+    (tmp_path / "in").mkdir()
+    create(tmp_path / "in/a.tif", np.array([[[7, 4095, 9]]], np.uint16), nodata=4095, nbits=12).close()
+    rewrite(tmp_path / origin, 5000)
+    with rasterio.open(tmp_path / ("out/a.tif" if origin == "in" else "in/out.tif")) as file:
+        assert file.read().tolist() == [[[7, 4094, 9]]]
+
+
 def test_the_place_in_a_world_file_is_kept(tmp_path, rewrite):
     tifffile.imwrite(tmp_path / "in.tif", np.ones((6, 7), np.uint8))
     (tmp_path / "in.tfw").write_text("30\n0\n0\n-30\n500015\n3999985\n")
@@ -122,7 +131,7 @@ def test_geotiff_keeps_its_place_and_structure(tmp_path, rng, rewrite, layout):
         file.scales, file.descriptions = (0.1, 0.2), ("red", "near infrared")
     rasterio.shutil.copy(tmp_path / "plain.tif", tmp_path / "in.tif", **layout)
 
-    out = rewrite(tmp_path / "in.tif", lambda data: data.filled(0), companions={"filled": np.ma.getmaskarray})
+    out = rewrite(tmp_path / "in.tif", 0, companions={"filled": np.ma.getmaskarray})
     assert description_of(out) == description_of(tmp_path / "in.tif")
     with rasterio.open(out) as file, rasterio.open(tmp_path / "out_filled.tif") as flags:
         assert np.array_equal(file.read(), np.maximum(values, 1))

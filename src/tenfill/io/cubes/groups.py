@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from tenfill.containers import cf
+from tenfill.io import patching
 from tenfill.io.cubes.archive import free_name
 from tenfill.io.cubes.chunking import blocks, chunked, loaded
-from tenfill.io.patching import Packing
 from tenfill.io.source import Update
 
 # open_groups does not heed decode_cf=False.
@@ -18,7 +19,6 @@ UNDECODED: dict[str, Any] = dict.fromkeys(
     ("mask_and_scale", "decode_times", "decode_timedelta", "decode_coords", "concat_characters", "cache"),
     False,
 )
-_MARKERS = ("_FillValue", "missing_value")
 
 
 def decode(groups: Mapping[str, xr.Dataset], lazy_above: int | None) -> dict[str, xr.Dataset]:
@@ -42,17 +42,12 @@ def patch(arrays: Any, old: xr.Dataset, new: xr.Dataset) -> None:
         if name not in new or not _is_numeric(before):
             continue
         after, said = new.variables[name].transpose(*before.dims), before.encoding
-        dtype = _stored_as(arrays[name].dtype, said)
-        packing = Packing(
-            float(np.ravel(said.get("scale_factor", 1))[0]),
-            float(np.ravel(said.get("add_offset", 0))[0]),
-            tuple(marker for key in _MARKERS for marker in _numbers(said.get(key), dtype)),
-        )
+        storage = cf.storage_of(arrays[name].dtype, said)
         if before.chunks and after.data.name == before.data.name:  # it is not filled
             continue
         for block in blocks(before):
-            raw, pair = np.array(arrays[name][block]), loaded(before[block], after[block])
-            if packing.patch(raw.view(_stored_as(raw.dtype, said)), *(x.values for x in pair)).any():
+            raw, (was, now) = np.array(arrays[name][block]), loaded(before[block], after[block])
+            if patching.patch(raw.view(cf.stored_as(raw.dtype, said)), was.values, now.values, storage).any():
                 arrays[name][block] = raw
 
 
@@ -77,11 +72,13 @@ def companions(
 
 def _decode(raw: xr.Dataset) -> xr.Dataset:
     for variable in filter(_is_numeric, raw.variables.values()):
+        attrs, dtype = variable.attrs, cf.stored_as(variable.dtype, variable.attrs)
+        if "_Unsigned" in attrs:  # xarray heeds only lower case
+            attrs["_Unsigned"] = str(attrs["_Unsigned"]).lower()
         # xarray misses a missing_value that is not of the stored type, as a double beside floats.
-        if markers := _numbers(
-            variable.attrs.get("missing_value"), _stored_as(variable.dtype, variable.attrs)
-        ):
-            variable.attrs["missing_value"] = markers[0] if len(markers) == 1 else np.array(markers)
+        if found := cf.numbers(attrs, ["missing_value"], variable.dtype, dtype):
+            markers = np.array(found, dtype if dtype.kind == "f" else None)
+            attrs["missing_value"] = markers[0] if len(markers) == 1 else markers
     with warnings.catch_warnings(action="ignore", category=xr.SerializationWarning):
         try:
             return xr.decode_cf(raw, decode_timedelta=False)
@@ -91,16 +88,3 @@ def _decode(raw: xr.Dataset) -> xr.Dataset:
 
 def _is_numeric(variable: xr.Variable) -> bool:
     return variable.dtype.kind in "iufc" and variable.ndim > 0 and variable.size > 0
-
-
-def _stored_as(dtype: np.dtype, said: Mapping[Any, Any]) -> np.dtype:
-    """NetCDF 3 has no unsigned types, only an attribute that says so."""
-    return np.dtype(dtype.str.replace("i", "u")) if said.get("_Unsigned") == "true" else dtype
-
-
-def _numbers(attribute: Any, dtype: np.dtype) -> list[Any]:
-    numbers = np.ravel(attribute)
-    if numbers.dtype.kind not in "iuf":
-        return []
-    unsigned = dtype.kind == "u" and numbers.dtype.kind == "i" and numbers.itemsize == dtype.itemsize
-    return list(numbers.astype(dtype) if dtype.kind == "f" or unsigned else numbers)

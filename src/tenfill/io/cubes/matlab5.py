@@ -15,7 +15,7 @@ from scipy.io import savemat
 
 from tenfill.errors import InputError
 from tenfill.io.cubes import archive
-from tenfill.io.patching import Packing
+from tenfill.io.patching import patch_parts
 from tenfill.io.source import ReadOptions, Source, Update
 
 _HEADER = 128  # bytes
@@ -41,13 +41,12 @@ def read(path: Path, options: ReadOptions) -> Source:
             taken.add(name)
             if planes:
                 arrays[name] = planes[0] if len(planes) == 1 else planes[0] + 1j * planes[1]
-    packing = Packing(missing=options.missing)
 
     def patched(record: memoryview, updates: Mapping[str, Update]) -> bytes | memoryview:
         body = _inflate(record)
         found = [(planes, updates[name].values) for name, planes in _arrays(body) if name in updates]
         for planes, new in found:
-            packing.patch_parts(planes, new)
+            patch_parts(planes, new)
         if not found:
             return record
         if record[0] != _COMPRESSED:

@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 
 from tenfill.io.cubes import archive
-from tenfill.io.patching import Packing
+from tenfill.io.patching import patch_parts
 from tenfill.io.source import ReadOptions, Source, Update
 
 _CLASSES = {"float64": "double", "float32": "single", "bool": "logical"} | {
@@ -19,7 +19,6 @@ _CLASSES = {"float64": "double", "float32": "single", "bool": "logical"} | {
 def read(path: Path, options: ReadOptions) -> Source:
     with h5py.File(path) as file:
         arrays = dict(_arrays(file))
-    packing = Packing(missing=options.missing)
 
     def write(target: Path, updates: Mapping[str, Update]) -> None:
         buffer = BytesIO(path.read_bytes())  # HDF5 does not fail cleanly on a full disk
@@ -28,7 +27,7 @@ def read(path: Path, options: ReadOptions) -> Source:
                 dataset = file[name.replace(".", "/")]
                 stored = dataset[...]
                 planes = [stored["real"], stored["imag"]] if stored.dtype.names else [stored]
-                packing.patch_parts([plane.T for plane in planes], update.values)
+                patch_parts([plane.T for plane in planes], update.values)
                 dataset[...] = stored
             for name, array in archive.field_companions(updates, file):
                 _create(file, name, array)

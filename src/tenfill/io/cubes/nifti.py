@@ -8,8 +8,10 @@ import nibabel
 import numpy as np
 from nibabel.openers import Opener
 
+from tenfill.containers.cube import Storage
+from tenfill.containers.hints import Hints
 from tenfill.errors import InputError
-from tenfill.io.patching import Packing, as_numbers
+from tenfill.io.patching import as_numbers, patch
 from tenfill.io.source import ReadOptions, Source, Update
 
 
@@ -24,14 +26,14 @@ def read(path: Path, options: ReadOptions) -> Source:
     def voxels(buffer: bytes | bytearray) -> np.ndarray:
         return np.ndarray(layout.shape, layout.dtype, buffer, layout.offset, order="F")
 
-    packing = Packing(layout.slope, layout.inter, missing=options.missing)
+    storage = Storage(layout.dtype, float(layout.slope), float(layout.inter))
     values = voxels(contents)
     if (layout.slope, layout.inter) != (1, 0):
         values = values * np.float64(layout.slope) + np.float64(layout.inter)
 
     def write(target: Path, updates: Mapping[str, Update]) -> None:
         patched = bytearray(contents)
-        packing.patch(voxels(patched), values, updates[""].values)
+        patch(voxels(patched), values, updates[""].values, storage)
         with Opener(str(target), "wb") as file:
             file.fobj.write(patched)
 
@@ -42,4 +44,4 @@ def read(path: Path, options: ReadOptions) -> Source:
         companion.header.set_intent("none")
         companion.to_filename(target)
 
-    return Source({"": values}, write, write_companion)
+    return Source({"": values}, write, write_companion, hints={"": Hints.bare(storage)})

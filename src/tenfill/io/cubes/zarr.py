@@ -10,9 +10,11 @@ import numpy as np
 import xarray as xr
 import zarr
 
+from tenfill.containers.cube import Storage
+from tenfill.containers.hints import Hints
 from tenfill.io.cubes import archive, groups
 from tenfill.io.cubes.chunking import blocks, chunks_for, is_large, loaded
-from tenfill.io.patching import Packing
+from tenfill.io.patching import patch
 from tenfill.io.source import ReadOptions, Source, Update
 
 
@@ -57,10 +59,9 @@ def _read_unlabelled(path: Path, arrays: Mapping[str, zarr.Array], options: Read
         _copy(path, target)
         for name, update in updates.items():
             array = zarr.open_array(target / name, mode="r+")
-            packing = Packing(markers=_markers(array), missing=options.missing)
             for block in blocks(parts[name]):
                 old, new = loaded(parts[name][block], update.values[block])
-                if packing.patch(stored := np.ma.getdata(old).copy(), old, new).any():
+                if patch(stored := np.ma.getdata(old).copy(), old, new).any():
                     array[block] = stored
             if name:
                 for new_name, companion in archive.companions({name: update}, arrays):
@@ -71,7 +72,8 @@ def _read_unlabelled(path: Path, arrays: Mapping[str, zarr.Array], options: Read
     def write_companion(target: Path, companion: np.ndarray) -> None:
         _store(_create_like(arrays[""], target, companion.dtype, {}), companion)
 
-    return Source(parts, write, write_companion)
+    hints = {name: Hints.bare(Storage(markers=_markers(arrays[name]))) for name in parts}
+    return Source(parts, write, write_companion, hints=hints)
 
 
 def _open(array: zarr.Array, options: ReadOptions) -> Any:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tenfill.io.patching import Packing
+from tenfill.io.patching import patch
 
 
 def colours(pixels: np.ndarray, has_alpha: bool) -> np.ndarray:
@@ -14,11 +14,11 @@ def colours(pixels: np.ndarray, has_alpha: bool) -> np.ndarray:
     return values[..., 0] if values.shape[-1] == 1 else values
 
 
-def repaint(pixels: np.ndarray, has_alpha: bool, new: np.ndarray, packing: Packing) -> np.ndarray:
+def repaint(pixels: np.ndarray, has_alpha: bool, new: np.ndarray) -> np.ndarray:
     """A copy of `pixels` with new colours, opaque where a gap was filled."""
     painted = pixels.copy()
     stored = np.ma.getdata(colours(painted, has_alpha))
-    changed = packing.patch(stored, colours(pixels, has_alpha), new)
+    changed = patch(stored, colours(pixels, has_alpha), new)
     if has_alpha:
         alpha = painted[..., -1]
         filled = (alpha == 0) & changed.reshape(*alpha.shape, -1).all(axis=-1)

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from tenfill.containers.cube import Storage
+from tenfill.containers.hints import Hints
 from tenfill.errors import InputError
 from tenfill.io import formats
 from tenfill.io.source import ReadOptions, Source, Update
@@ -45,7 +47,17 @@ def read(path: Path, options: ReadOptions) -> Source:
             list(pool.map(write_image, range(len(images))))
 
     stack = np.ma.stack if any(map(np.ma.isMaskedArray, arrays)) else np.stack
-    return Source({"": stack(arrays, axis=-1)}, write, check=check)
+    return Source(
+        {"": stack(arrays, axis=-1)}, write, check=check, hints={"": Hints.bare(_strictest(sources))}
+    )
+
+
+def _strictest(sources: list[Source]) -> Storage:
+    """What every one of the images can hold."""
+    declared = [source.hinted("").hints.storage.get(None, Storage()) for source in sources]
+    lows, highs = zip(*(storage.valid for storage in declared), strict=True)
+    markers = {marker for storage in declared for marker in storage.markers}
+    return Storage(markers=tuple(markers), valid=(max(lows), min(highs)))
 
 
 def _is_image(file: Path) -> bool:

@@ -10,8 +10,10 @@ import rasterio.shutil
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
 from rasterio.io import MemoryFile
 
+from tenfill.containers.cube import Storage
+from tenfill.containers.hints import Hints
 from tenfill.errors import InputError
-from tenfill.io.patching import Packing, as_numbers
+from tenfill.io.patching import as_numbers, patch
 from tenfill.io.source import ReadOptions, Source, Update
 
 _LOSSY = ("jpeg", "ycbcr jpeg", "webp", "jxl")
@@ -30,10 +32,9 @@ def read(path: Path, options: ReadOptions) -> Source:
         for alpha in alphas:  # GDAL applies alpha by itself only to grey and RGB without nodata
             values[:, original.read(alpha) == 0] = np.ma.masked
         bits = original.tags(1, "IMAGE_STRUCTURE").get("NBITS")
-        packing = Packing(
+        storage = Storage(
             markers=() if original.nodata is None else (original.nodata,),
-            high=2 ** int(bits) - 1 if bits and values.dtype.kind == "u" else np.inf,
-            missing=options.missing,
+            valid=(0, 2 ** int(bits) - 1) if bits and values.dtype.kind == "u" else (-np.inf, np.inf),
         )
         has_mask_band = original.mask_flag_enums[0] == [MaskFlags.per_dataset]
         overviews, layout = original.overviews(1), _layout(original)
@@ -42,7 +43,7 @@ def read(path: Path, options: ReadOptions) -> Source:
 
     def write(target: Path, updates: Mapping[str, Update]) -> None:
         stored = values.data.copy()
-        changed = packing.patch(stored, values, updates[""].values.reshape(values.shape))
+        changed = patch(stored, values, updates[""].values.reshape(values.shape))
         revealed = (changed & np.ma.getmaskarray(values)).all(axis=0)
         # GDAL patches only a plain copy well: compressed files swell, and a COG loses its layout.
         with MemoryFile() as plain, MemoryFile() as final:
@@ -72,7 +73,8 @@ def read(path: Path, options: ReadOptions) -> Source:
                     file.scales = scales
             target.write_bytes(memory.getbuffer())
 
-    return Source({"": values[0] if len(bands) == 1 else values}, write, write_companion)
+    hints = {"": Hints.bare(storage)}
+    return Source({"": values[0] if len(bands) == 1 else values}, write, write_companion, hints=hints)
 
 
 def _layout(original: Any) -> dict[str, Any]:

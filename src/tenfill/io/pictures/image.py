@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageSequence
 
+from tenfill.containers.cube import Storage
+from tenfill.containers.hints import Hints
 from tenfill.errors import InputError
-from tenfill.io.patching import Packing
 from tenfill.io.pictures import gif, png
 from tenfill.io.pictures.alpha import colours, repaint
 from tenfill.io.source import ReadOptions, Source, Update
@@ -33,9 +34,7 @@ def read(path: Path, options: ReadOptions) -> Source:
     def write(target: Path, updates: Mapping[str, Update]) -> None:
         new = updates[""].values
         new = new.transpose(-1, *range(new.ndim - 1)) if animated else new[None]
-        painted = repaint(
-            frames, has_alpha, new, Packing(missing=options.missing, high=1 if bilevel else np.inf)
-        )
+        painted = repaint(frames, has_alpha, new)
         painted = painted.astype(bool) if bilevel else painted
         kept = {key: info[key] for key in ("icc_profile", "exif", "xmp", "dpi") if info.get(key)}
         if target.suffix.lower() == ".gif":
@@ -50,9 +49,9 @@ def read(path: Path, options: ReadOptions) -> Source:
             png.picture(painted[0]).save(target, lossless=True, exact=True, **kept)
 
     values = colours(frames, has_alpha)
-    return Source(
-        {"": values.transpose(*range(1, values.ndim), 0) if animated else values[0]}, write, check=check
-    )
+    values = values.transpose(*range(1, values.ndim), 0) if animated else values[0]
+    hints = {"": Hints.bare(Storage(valid=(0, 1)))} if bilevel else {}
+    return Source({"": values}, write, check=check, hints=hints)
 
 
 def _decode(path: Path, image: Image.Image) -> tuple[np.ndarray, list[float]]:

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage, imwrite
 
+from tenfill.containers.cube import Storage
+from tenfill.containers.hints import Hints
 from tenfill.errors import InputError
-from tenfill.io.patching import Packing, as_numbers
+from tenfill.io.patching import as_numbers
 from tenfill.io.pictures.alpha import colours, repaint
 from tenfill.io.source import ReadOptions, Source, Update
 
@@ -64,9 +66,7 @@ def read(path: Path, options: ReadOptions) -> Source:
             )
 
     def write(target: Path, updates: Mapping[str, Update]) -> None:
-        painted = repaint(
-            pixels, has_alpha, updates[""].values, Packing(markers=markers, missing=options.missing)
-        )
+        painted = repaint(pixels, has_alpha, updates[""].values)
         new = np.moveaxis(painted, -1, samples) if has_alpha else painted
         shutil.copyfile(path, target)
         with TiffFile(target, mode="r+") as copy:
@@ -78,9 +78,8 @@ def read(path: Path, options: ReadOptions) -> Source:
         imwrite(target, as_numbers(array), photometric="minisblack")
 
     values = colours(pixels, has_alpha)
-    return Source(
-        {"": np.ma.masked_equal(values, *markers) if markers else values}, write, write_companion, check
-    )
+    values = np.ma.masked_equal(values, *markers) if markers else values
+    return Source({"": values}, write, write_companion, check, {"": Hints.bare(Storage(markers=markers))})
 
 
 def _stacks(file: TiffFile) -> list[Any]:

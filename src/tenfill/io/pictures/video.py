@@ -9,7 +9,6 @@ import av
 import numpy as np
 
 from tenfill.errors import InputError
-from tenfill.io.patching import Packing
 from tenfill.io.pictures.alpha import colours, repaint
 from tenfill.io.source import ReadOptions, Source, Update
 
@@ -31,9 +30,10 @@ def read(path: Path, options: ReadOptions) -> Source:
         if not container.streams.video:
             raise InputError(f"{path} holds no video. Check the file.")
         stream = container.streams.video[0]
-        stream.thread_type = "AUTO"
-        layout, ffv1_layout = _LAYOUTS[_channels(stream.format)]
-        cells = stream.width * stream.height * _channels(stream.format)[0]
+        codec = stream.codec_context
+        codec.thread_type = "AUTO"
+        layout, ffv1_layout = _LAYOUTS[_channels(codec.format)]
+        cells = codec.width * codec.height * _channels(codec.format)[0]
         _check_size(path, cells * (container.duration or 0) / av.time_base * (stream.average_rate or 0))
         pictures, rotation = [], 0
         times: list[Any] = []
@@ -51,15 +51,16 @@ def read(path: Path, options: ReadOptions) -> Source:
         old = original.streams.video[0]
         if suffix in (".mkv", ".avi"):
             video = copy.add_stream("ffv1", old.average_rate or old.guessed_rate)
-            video.pix_fmt = ffv1_layout
+            video.codec_context.pix_fmt = ffv1_layout
         elif layout == "rgb24":
             video = copy.add_stream("libx264rgb", old.average_rate, {"qp": "0", "preset": "veryfast"})
-            video.pix_fmt = layout
+            video.codec_context.pix_fmt = layout
         else:
             raise InputError(
                 f"{suffix} cannot hold the pixels of {path.name} without loss. Name the output .mkv."
             )
-        video.width, video.height = old.width, old.height
+        video.codec_context.width = old.codec_context.width
+        video.codec_context.height = old.codec_context.height
         video.time_base = video.codec_context.time_base = old.time_base
         if old.sample_aspect_ratio:
             video.codec_context.sample_aspect_ratio = old.sample_aspect_ratio
@@ -89,7 +90,6 @@ def read(path: Path, options: ReadOptions) -> Source:
             ) from error
 
     def write(target: Path, updates: Mapping[str, Update]) -> None:
-        packing = Packing(missing=options.missing)
         with av.open(path.absolute()) as original, av.open(target.absolute(), "w") as copy:
             video, others = add_streams(original, copy, target.suffix.lower())
             old: Any = original.streams.video[0]
@@ -101,7 +101,7 @@ def read(path: Path, options: ReadOptions) -> Source:
                     packet.stream = others[packet.stream_index]
                     copy.mux(packet)
             for index, pixels in enumerate(frames):
-                painted = repaint(pixels, has_alpha, updates[""].values[..., index], packing)
+                painted = repaint(pixels, has_alpha, updates[""].values[..., index])
                 frame = av.VideoFrame.from_ndarray(painted[..., 0] if "gray" in layout else painted, layout)
                 frame.pts, frame.time_base = times[index] if in_order else index * step, old.time_base
                 copy.mux(video.encode(frame))

@@ -9,7 +9,8 @@ from uuid import uuid4
 import dask
 import dask.array as da
 import numpy as np
-from dask._task_spec import Task, convert_legacy_graph
+from dask._task_spec import convert_legacy_graph  # the public dask.task_spec lacks it
+from dask.task_spec import Task
 
 from tenfill.containers.cube import Change, Cube, Variable
 from tenfill.containers.hints import Hinted, unwrap

@@ -29,8 +29,10 @@ def test_separate_writes_parts_that_add_up_and_flags_the_spikes(tenfill, wave):
     tenfill("separate spiky.npy -o low.npy --effort quick")
     low_rank = np.load("low.npy")
     assert np.abs(low_rank - wave.truth).mean() < 0.5
-    assert np.abs(low_rank + np.load("low_sparse.npy") - given).mean() < 0.5
-    assert np.load("low_flagged.npy")[spikes].all()
+    np.testing.assert_allclose(low_rank + np.load("low_sparse.npy"), given)
+    flagged = np.load("low_flagged.npy")
+    assert flagged[spikes].all()
+    assert flagged[~spikes].mean() < 0.1
 
 
 def test_demo_recovers_the_photograph_and_replaces_only_its_own_picture(tenfill):
@@ -46,4 +48,4 @@ def test_demo_recovers_the_photograph_and_replaces_only_its_own_picture(tenfill)
 def test_every_option_is_in_the_manual():
     manual = (Path(__file__).parents[2] / "docs" / "command.md").read_text("utf-8")
     flags = {flag for each in command.commands.values() for option in each.params for flag in option.opts}
-    assert [flag for flag in flags if flag.startswith("--") and f"`{flag}" not in manual] == []
+    assert {flag for flag in flags if flag.startswith("--")} <= set(re.findall(r"`(--[\w-]+)", manual))

@@ -120,6 +120,13 @@ def test_a_long_table_gets_its_rows_and_keeps_its_long_outages(tenfill):
     assert (len(out), out.level.isna().sum(), out.level_filled.sum()) == (40, 4, 2)
 
 
+def test_what_the_reader_knows_reaches_the_fill(tenfill):
+    rows = [f"01/0{month}/2024,{value}" for month, value in enumerate([-0.2, -0.1, 0.0, 0.1, 0.2], 1)]
+    Path("in.csv").write_text("\n".join(["date,a", *rows]))
+    tenfill(f"fill in.csv -o out.csv {SMOOTH} --day-first --missing 0")
+    assert abs(pd.read_csv("out.csv").a[2]) == 0.1
+
+
 def test_denoising_brings_observed_cells_nearer_the_truth(tenfill, wave):
     noise = np.random.default_rng(1).normal(0, 3, wave.truth.shape)
     np.save("noisy.npy", wave.given + noise)

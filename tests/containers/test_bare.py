@@ -22,6 +22,7 @@ def assert_recovers(filled, truth, gaps):
 @pytest.mark.parametrize("dtype", ["u1", "i1", ">i2", "u4", "i8", "u8", "f2", ">f4", ">f8", "g", "c8", "c16"])
 def test_every_type_of_number_comes_back_as_it_came(dtype):
     truth, gaps = ramp()
+    truth = truth * (1 - 2j) if dtype.startswith("c") else truth
     given = np.where(gaps, 0, truth).astype(dtype)
     filled = fill(given, missing=gaps).filled
     assert filled.dtype == np.dtype(dtype)

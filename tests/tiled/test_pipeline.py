@@ -68,7 +68,10 @@ def test_the_same_gaps_are_left_as_in_memory(sea, options):
 
 def test_fills_respect_facts_that_no_sample_shows(made):
     given = made.gaps(np.maximum(made.smooth((300, 300)), 0))
-    assert fill(da.from_array(given, 100), bounds=(None, 2)).filled[np.isnan(given)].max().compute() <= 2
+    fills = fill(da.from_array(given, 100), bounds=(None, 2)).filled.compute()[np.isnan(given)]
+    assert (fills.min(), fills.max()) == (0, 2)
+    given[150, 290] = -0.01  # one negative cell lifts the floor from every tile
+    assert fill(da.from_array(given, 100)).filled[:50, :50].min().compute() < 0
     given[150, 290] = np.inf
     with pytest.raises(tenfill.InputError, match="infinite in 1 of"):
         fill(da.from_array(given, 100)).filled.compute()

@@ -9,6 +9,7 @@ import xarray as xr
 import zarr
 from distributed import LocalCluster
 
+import tenfill
 from tenfill.cli import run
 from tenfill.tiled import worker
 from tenfill.tiled.running import Run
@@ -112,6 +113,21 @@ def test_tiles_of_an_input_that_has_changed_are_not_used(given, solves):
     solves.stop = None
     assert fill("out.zarr") == fill("fresh.zarr") == 0
     np.testing.assert_array_equal(values("out.zarr"), values("fresh.zarr"))
+
+
+def test_only_the_tiles_whose_cells_changed_are_solved_again_when_the_same_is_learned(sea, tmp_path, solves):
+    given = sea[0].round(1)
+
+    def solve(folder):
+        return tenfill.fill(given.chunk(10), method=model, run=Run(tmp_path / folder)).filled.values
+
+    model = tenfill.fill(given, method="smooth").model
+    solve("tiles")
+    given[-1, -1, -6:] = given.values[-1, -1, -6:][::-1].copy()
+    solves.count = 0
+    again = solve("tiles")
+    assert solves.count == 1
+    np.testing.assert_array_equal(again, solve("fresh"))
 
 
 def test_memory_limits_how_many_tiles_run_at_once():

@@ -91,7 +91,8 @@ def test_rows_that_end_early_have_gaps_there(tmp_path):
 
 
 def test_a_rounded_fill_is_never_the_missing_value(tmp_path):
-    assert b"2,0.0\n" not in through(tmp_path, "t,a\n0,-0.2\n1,-0.1\n2,0.0\n3,0.1\n4,0.2\n", missing=0)
+    lines = through(tmp_path, "t,a\n0,-0.2\n1,-0.1\n2,0.0\n3,0.1\n4,0.2\n", missing=0).splitlines()
+    assert lines[3] in (b"2,-0.1", b"2,0.1")
 
 
 @pytest.mark.parametrize(

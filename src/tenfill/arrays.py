@@ -28,7 +28,9 @@ def to_host(x: Array) -> np.ndarray:
         return x.get()
     if compat.is_torch_array(x):
         return x.detach().resolve_conj().cpu().numpy()
-    return np.asarray(x)
+    if on_host(x) or not hasattr(x, "__dlpack__"):
+        return np.asarray(x)
+    return np.from_dlpack(x, device="cpu")
 
 
 def beside(values: Any, x: Array, dtype: Any = None) -> Array:

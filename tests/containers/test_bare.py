@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import tenfill
+from tenfill.arrays import to_host
 
 
 def fill(data, **options):
@@ -115,7 +116,7 @@ def test_the_gaps_of_pixels_apply_to_each_colour():
 @pytest.mark.parametrize("dtype", ["float32", "uint8"])
 def test_an_array_of_another_library_stays_on_its_device(dtype):
     truth, gaps = ramp()
-    device = array_api_strict.Device("CPU_DEVICE")
+    device = array_api_strict.Device("device1")
     given = array_api_strict.asarray(np.where(gaps, 0, truth).astype(dtype), device=device)
     result = fill(given, missing=0, skip=np.zeros(4, bool), max_gap=5)
     assert (type(result.filled), result.filled.dtype, result.filled.device) == (
@@ -123,8 +124,8 @@ def test_an_array_of_another_library_stays_on_its_device(dtype):
         given.dtype,
         device,
     )
-    assert np.array_equal(np.asarray(result.gaps), gaps)
-    assert_recovers(np.asarray(result.filled), truth, gaps)
+    assert np.array_equal(to_host(result.gaps), gaps)
+    assert_recovers(to_host(result.filled), truth, gaps)
 
 
 def test_tensors_come_back_as_tensors_and_numpy_data_comes_back_from_a_device():

@@ -18,7 +18,7 @@ from tenfill.methods.catalogue import EFFORTS, METHODS
 from tenfill.methods.method import Method
 from tenfill.methods.resolving import Asked, for_grid, resolve
 from tenfill.plan.jobs import Job, Plan, make_plan
-from tenfill.plan.options import Bounds, MaxGap, Options
+from tenfill.plan.options import Bounds, Kinds, MaxGap, Options
 from tenfill.problem import Effort, Problem, Progress, portions, quiet
 from tenfill.results.comparison import Comparison, Filler, compare_methods
 from tenfill.results.result import Result, Separated
@@ -44,6 +44,8 @@ def fill(
     axes: Axes | None = None,
     keys: Hashable | Sequence[Hashable] = None,
     add_rows: bool = False,
+    kinds: Kinds | None = None,
+    trust: bool = False,
     denoise: bool = False,
     workers: int | None = None,
     device: Any = None,
@@ -71,6 +73,9 @@ def fill(
         axes: A name or kind ("ordered", "unordered", "variables") for each axis, or a mapping of some.
         keys: The key columns of a long table.
         add_rows: Add and fill the rows that a table lacks.
+        kinds: The kind of value of some variables by name, or of all: "number", "positive", "angle",
+            "intermittent", "cumulative" or "category". By default, `auto` finds them.
+        trust: Learn from every observed cell, however wild.
         denoise: Also clean the observed cells, in `result.denoised`.
         workers: The number of threads. By default, one for each core.
         device: Where to compute, such as "cuda". By default, where the data is.
@@ -80,8 +85,8 @@ def fill(
         InputError: The input cannot be used. The message names the cause and the cure.
     """
     start, report = time.perf_counter(), progress or quiet
-    chosen, settings = resolve(method), _settings(effort, seed, device, denoise)
-    options = Options(missing, skip, only, bounds, max_gap, variables, axes, keys, add_rows)
+    chosen, settings = resolve(method), _settings(effort, seed, device, denoise, trust)
+    options = Options(missing, skip, only, bounds, max_gap, variables, axes, keys, add_rows, kinds=kinds)
     told = {"method": chosen.title, "effort": effort, "seed": settings.seed}
     if run is not None and not is_lazy(data):
         raise InputError("run= is for data that Dask holds. Chunk the data, or leave it out.")
@@ -168,13 +173,13 @@ def separate(
     return Separated(plan, solved, {"effort": effort, "seed": settings.seed}, start)
 
 
-def _settings(effort: Effort, seed: int, device: Any, denoise: bool = False) -> Settings:
+def _settings(effort: Effort, seed: int, device: Any, denoise: bool = False, trust: bool = False) -> Settings:
     if effort not in EFFORTS:
         raise InputError(f"There is no effort {effort!r}. Choose one of: {', '.join(EFFORTS)}.")
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"The seed cannot be {seed!r}. Give a whole number from 0 up.")
     mover(device)  # refuses a device that cannot be used
-    return Settings(effort, int(seed), denoise)
+    return Settings(effort, int(seed), denoise, trust)
 
 
 def _recover(

@@ -1,6 +1,7 @@
 """Tensor operations on any array that follows the array API standard."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from math import prod
 from typing import Any, TypeAlias
 
@@ -21,6 +22,11 @@ def on_host(x: Array) -> bool:
 def namespace(x: Array) -> Any:
     # NumPy follows the standard by itself, and the wrapper's cost shows on small arrays.
     return np if isinstance(x, _NUMPY) else compat.array_namespace(x)
+
+
+def fourier(x: Array) -> Any:
+    """SciPy's transforms are about twice as fast as NumPy's over several axes."""
+    return import_module("scipy.fft") if on_host(x) else namespace(x).fft
 
 
 def to_host(x: Array) -> np.ndarray:

@@ -3,11 +3,12 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from math import prod
 from typing import Literal
 
 import numpy as np
 
-from tenfill.arrays import Array, to_host
+from tenfill.arrays import Array, Shape, to_host
 
 MAX_AXES = 8
 
@@ -48,9 +49,25 @@ class Axis:
     # Slices along a "variables" axis have their own units, so each gets its own scale.
     kind: Literal["unknown", "ordered", "unordered", "variables"] = "unknown"
     positions: np.ndarray | None = None  # strictly monotonic coordinates, where steps are uneven
+    fold: Literal["", "cycle", "phase"] = ""  # its part in a time axis that was folded in two
+    wraps: bool = False  # its last slice neighbours its first, as longitudes round the world do
+    cut: bool = False  # these are only some of its slices, and other blocks have others
 
     def __getitem__(self, part: slice) -> "Axis":
-        return self if self.positions is None else replace(self, positions=self.positions[part])
+        positions = None if self.positions is None else self.positions[part]
+        return replace(self, positions=positions)
+
+
+def fold_of(axes: Sequence[Axis]) -> tuple[int, int] | None:
+    """The cycle and the phase that a time axis was folded into."""
+    parts = [axis.fold for axis in axes]
+    return (parts.index("cycle"), parts.index("phase")) if parts.count("phase") == 1 else None
+
+
+def variable_of(axes: Sequence[Axis], shape: Shape) -> np.ndarray:
+    """The number of each cell's variable. It broadcasts to the shape."""
+    sides = [length if axis.kind == "variables" else 1 for axis, length in zip(axes, shape, strict=True)]
+    return np.arange(prod(sides)).reshape(sides)
 
 
 @dataclass(frozen=True)
@@ -58,14 +75,19 @@ class Problem:
     values: Array  # floating or complex, single or double; NaN wherever nothing may be learned
     wanted: Array  # True at the gaps that are to be filled
     axes: tuple[Axis, ...]
+    kinds: tuple[str, ...] = ()  # named for all values, or for each slice of the last axis; "" if not
 
     @property
     def variables(self) -> tuple[int, ...]:
         return tuple(a for a, axis in enumerate(self.axes) if axis.kind == "variables")
+
+    @property
+    def fold(self) -> tuple[int, int] | None:
+        return fold_of(self.axes)
 
     def on_the_host(self) -> "Problem":
         return replace(self, values=to_host(self.values), wanted=to_host(self.wanted))
 
     def __getitem__(self, block: tuple[slice, ...]) -> "Problem":
         axes = tuple(axis[part] for axis, part in zip(self.axes, block, strict=True))
-        return Problem(self.values[block], self.wanted[block], axes)
+        return replace(self, values=self.values[block], wanted=self.wanted[block], axes=axes)

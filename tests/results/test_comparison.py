@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 
 import tenfill
-from tenfill.results.baselines import linear_fill, mean_fill
+from tenfill.numerics.baselines import linear_fill, mean_fill
 
 
 def waves(gaps=0.0):

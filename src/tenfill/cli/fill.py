@@ -17,6 +17,7 @@ from tenfill.cli.figures import check_figure, save_figure
 from tenfill.cli.parts import Parts
 from tenfill.cli.terminal import summarise
 from tenfill.errors import InputError
+from tenfill.methods.catalogue import KINDS
 
 Range = tuple[float | None, float | None]
 
@@ -37,6 +38,14 @@ Range = tuple[float | None, float | None]
     multiple=True,
     help="Keep fills in this range. An empty end is open. Repeatable with names.",
 )
+@click.option(
+    "--kind",
+    "kinds",
+    metavar="[NAME=]KIND",
+    multiple=True,
+    help=f"One of {', '.join(KINDS)}. Repeatable with names.  [default: found from the data]",
+)
+@click.option("--trust", is_flag=True, help="Learn from every observed cell, however wild.")
 @click.option("--denoise", is_flag=True, help="Also replace the observed values by cleaned ones.")
 @switches.method
 @click.option("--model", metavar="FILE", type=switches.FILE, help="Use a saved model, with no search.")
@@ -58,6 +67,7 @@ def fill(
     origin: Path,
     output: Path,
     bounds: tuple[tuple[str, Range], ...],
+    kinds: tuple[str, ...],
     method: str,
     model: Path | None,
     memory: float | None,
@@ -94,11 +104,13 @@ def fill(
 
     parts = Parts(origin, lazy_above=large.LARGE, **settings)
     target.check(parts.source)
-    parts.check_names(name for name, _ in bounds if name)
+    named_kinds = dict(text.rpartition("=")[::2] for text in kinds)
+    parts.check_names(filter(None, [*dict(bounds), *named_kinds]))
     for number, (part, arguments) in enumerate(parts.arguments.items()):
         arguments["run"] = large.run_for(arguments["data"], output, number, memory, scheduler)
         arguments["method"] = saved.parts.get(f"[{part}]", saved) if saved else method
-        arguments["bounds"] = _bounds(dict(bounds), parts, part)
+        arguments["bounds"] = _by_name("--bounds", dict(bounds), parts, part)
+        arguments["kinds"] = _by_name("--kind", named_kinds, parts, part)
     if scheduler and not any(arguments["run"] for arguments in parts.arguments.values()):
         warnings.warn("Only large NetCDF and Zarr go to a cluster, so this is filled here.", stacklevel=1)
     results = parts.run(tenfill.fill, "Filling")
@@ -142,11 +154,11 @@ def _check_apart(paths: list[Path]) -> None:
             )
 
 
-def _bounds(given: dict[str, Range], parts: Parts, part: str) -> Range | dict[str, Range] | None:
+def _by_name(option: str, given: dict[str, Any], parts: Parts, part: str) -> Any:
     if "" in given:
         if len(given) > 1:
-            raise InputError("--bounds is given both with and without a name. Name the variable in each.")
+            raise InputError(f"{option} is given both with and without a name. Name the variable in each.")
         return given[""]
     if not is_labelled(parts.source.parts[part]):
         return given.get(part)
-    return {name: ends for name, ends in given.items() if name in parts.names(part)}
+    return {name: value for name, value in given.items() if name in parts.names(part)}

@@ -1,15 +1,26 @@
 """What the user's `axes=` says about the axes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from tenfill.containers.cube import Cube
-from tenfill.containers.names import KINDS, is_time, named
+from tenfill.containers.names import KINDS, is_time, named, words
 from tenfill.errors import InputError
 from tenfill.problem import Axis
 
 Axes = str | Sequence[str | None] | Mapping[Any, str]
+
+
+def with_wrap(axis: Axis, name: Hashable, positions: np.ndarray, units: object = None) -> Axis:
+    """It wraps if it is in degrees, and its even steps go once round."""
+    degrees = str(units).startswith("degree") or not {"lon", "longitude"}.isdisjoint(words(name))
+    if not degrees or axis.positions is not None or len(positions) < 4 or positions.dtype.kind not in "iuf":
+        return axis
+    step = (positions[-1] - positions[0]) / (len(positions) - 1)
+    return replace(axis, wraps=bool(-0.5 < len(positions) - 360 / step < 1.5))
 
 
 def declare(cubes: Sequence[Cube], axes: Axes | None) -> Sequence[Cube]:
@@ -44,7 +55,7 @@ def _declare(cube: Cube, said: Mapping[Any, str | None]) -> Cube:
             continue
         if word in KINDS or named(word).kind != "unknown":
             kind = named(word).kind
-            axes[index] = Axis(kind, axis.positions if kind == "ordered" else None)
+            axes[index] = replace(axis, kind=kind) if kind == "ordered" else Axis(kind)
             if index == time and kind != "ordered":
                 time = None
         if word not in KINDS:

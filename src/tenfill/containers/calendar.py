@@ -1,7 +1,7 @@
 """A time axis laid on a regular grid and folded by its period: day x hour, week x day, year x month."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -109,7 +109,7 @@ def _cycles(
     kept = np.flatnonzero(np.bincount(phases))  # nights and weekends that never have a row are not absent
     ticks = (np.arange(cycles[0], cycles[-1] + 1)[:, None] * period + kept).ravel()
     if folded and len(kept) > 1:
-        axes = (Axis("ordered"), ordered_axis(kept))
+        axes = (Axis("ordered", fold="cycle"), replace(ordered_axis(kept), fold="phase"))
         return Folding((len(ticks) // len(kept), len(kept)), ticks.searchsorted(numbers), axes, names), ticks
     ticks = ticks[(ticks >= numbers[0]) & (ticks <= numbers[-1])]
     return Folding(ticks.shape, ticks.searchsorted(numbers), (ordered_axis(ticks),), ("time",)), ticks

@@ -1,5 +1,6 @@
 """The CF conventions of NetCDF and Zarr: packing, missing values, valid ranges and roles."""
 
+import re
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -46,7 +47,13 @@ def describe(name: Hashable, source: xr.Variable) -> Variable:
         tolerated = np.count_nonzero(~glimpse(gaps)) / 2 if "dtype" in source.encoding else 0
         if np.count_nonzero(glimpse(invalid)) <= tolerated:
             storage, gaps = replace(storage, valid=valid), gaps | invalid
-    return Variable(name, values, gaps, storage, str(attrs.get("units", "")))
+    return Variable(name, values, gaps, storage, str(attrs.get("units", "")), kind_named(attrs))
+
+
+def kind_named(attrs: Mapping[Hashable, Any]) -> str:
+    """Only a direction is sure from its attributes: a zenith angle in degrees does not go round."""
+    bearing = re.search(r"direction|azimuth", str(attrs.get("standard_name")))
+    return "angle" if bearing and re.fullmatch(r"deg\w*|°", str(attrs.get("units"))) else ""
 
 
 def storage_of(on_disk: np.dtype, said: Mapping[Any, Any]) -> Storage:

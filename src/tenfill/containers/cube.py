@@ -46,6 +46,7 @@ class Variable:
     gaps: Array = None  # True at any further gaps, whatever `values` holds there
     storage: Storage = field(default_factory=Storage)
     units: str = ""
+    kind: str = ""  # of value, where the user or the attributes name one
 
     @property
     def title(self) -> str:

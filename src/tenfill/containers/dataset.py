@@ -9,6 +9,7 @@ import xarray as xr
 
 from tenfill.arrays import Array, to_host
 from tenfill.containers import cf
+from tenfill.containers.axes import with_wrap
 from tenfill.containers.bare import fit_to, nonzero
 from tenfill.containers.calendar import fold, ordered_axis
 from tenfill.containers.cube import Change, Cube, Variable
@@ -198,7 +199,7 @@ def _axis(dim: Hashable, coordinate: xr.Variable) -> Axis:
     values = values.astype(float)
     for positions in (values, -values):
         if (np.diff(positions) > 0).all():
-            return ordered_axis(positions)
+            return with_wrap(ordered_axis(positions), dim, positions, coordinate.attrs.get("units"))
     return axis
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from tenfill.arrays import Array, at_least, beside, namespace, real_dtype
+from tenfill.arrays import Array, at_least, beside, namespace, real_dtype, to_host
 from tenfill.core.learn import Learned
 from tenfill.errors import InputError
 from tenfill.measure.study import standardised
@@ -14,7 +14,9 @@ from tenfill.numerics.tiles import Grid, Tile
 from tenfill.problem import Problem, Progress, ticker
 from tenfill.solver.block import Block
 from tenfill.solver.engine import Report
+from tenfill.solver.layout import Units
 from tenfill.stages.plain import MEAN
+from tenfill.terms import Roughness
 from tenfill.threads import each
 
 Answer = TypeVar("Answer")
@@ -38,7 +40,12 @@ class Piece(NamedTuple):
 
 
 def over_blocks(
-    work: Callable[[Block, Tile], Answer], standard: Problem, model: Model, mean: complex, progress: Progress
+    work: Callable[[Block, Tile], Answer],
+    standard: Problem,
+    model: Model,
+    mean: complex,
+    roughness: Roughness,
+    progress: Progress,
 ) -> tuple[Grid, list[Answer]]:
     """The work on each of the model's tiles of an arranged array at unit scale."""
     shape = standard.values.shape
@@ -48,23 +55,29 @@ def over_blocks(
 
     def on(tile: Tile) -> Answer:
         part = standard[tile.block]
-        return work(Block(part.values, part.axes, mean, tick), tile)
+        return work(Block(part.values, part.axes, mean, roughness, tick), tile)
 
     return grid, each(on, tiles)
 
 
-def apply(learned: Learned, problem: Problem, outliers: Array, progress: Progress) -> Recovery:
-    model, units, calibration = learned.model, learned.units, learned.calibration
+def apply(learned: Learned, problem: Problem, progress: Progress) -> Recovery:
+    """To plain numbers, none of them wild. `std` is what the calibration says, measured here or not."""
+    model, units, calibration = learned.model, learned.units, learned.model.calibration
     layout, stage, xp = model.layout, model.stage, namespace(problem.values)
+    arranged = layout.arrange(problem)
+    if any(arranged.axes[axis].cut for axis in layout.scaled):  # other blocks had other slices
+        units = Units.of(to_host(arranged.values), layout.scaled, layout.centred)
+    if units.constant or (not learned.measured and (not model.coding or model.coding.plain)):
+        calibration = None
     exact = any(earlier.exact for earlier in stage.chain())
-    standard = standardised(layout.arrange(problem), units, learned.survey, exact)
-    seen = ~xp.isnan(standard.values)
+    standard = standardised(arranged, units, learned.survey, exact)
+    seen, roughness = ~xp.isnan(standard.values), learned.survey.roughness()
 
     @cache
     def from_afar() -> Array:
         if not xp.any(seen):
             return xp.full_like(standard.values, units.mean)
-        return Block(standard.values, standard.axes, units.mean).interpolation(learned.survey.roughness())[0]
+        return Block(standard.values, standard.axes, units.mean, roughness).interpolation(roughness)[0]
 
     def fill(block: Block, tile: Tile) -> Piece:
         blind, gaps = uninformed(seen[tile.block], learned.survey.unordered), block.data.gaps
@@ -83,11 +96,15 @@ def apply(learned: Learned, problem: Problem, outliers: Array, progress: Progres
             std = None if std is None else xp.where(blind, at_least(std, 1.0), std)
         return Piece(filled, std, tuple(block.reports))
 
-    (grid, pieces), std = over_blocks(fill, standard, model, units.mean, progress), None
+    (grid, pieces), std = over_blocks(fill, standard, model, units.mean, roughness, progress), None
     filled = xp.astype(grid.stitched([piece.values for piece in pieces]), problem.values.dtype, copy=False)
     if calibration:
         std = xp.astype(grid.stitched([piece.std for piece in pieces]), real_dtype(filled), copy=False)
-        std *= xp.astype(standard.wanted, std.dtype) * beside(units.scale, std, std.dtype)
+        std *= beside(units.scale, std, std.dtype)
+    elif learned.measured:  # constant data
+        std = xp.zeros_like(seen, dtype=real_dtype(filled))
+    if std is not None:
+        std = xp.where(standard.wanted, std + beside(learned.unknown, std, std.dtype), 0.0)
         std = layout.restore(std, problem.values.shape)
     # For each solve, the report of the tile that ended furthest from converging.
     by_solve = zip(*(piece.reports for piece in pieces if piece.reports), strict=True)
@@ -95,7 +112,7 @@ def apply(learned: Learned, problem: Problem, outliers: Array, progress: Progres
     del pieces
     blind = uninformed(seen, learned.survey.unordered) & standard.wanted
     filled, blind = (layout.restore(x, problem.values.shape) for x in (units.natural(filled), blind))
-    return Recovery(filled, std, blind, outliers, reports, learned.nothing_to_learn, model)
+    return Recovery(filled, std, blind, xp.zeros_like(blind), reports, learned.nothing_to_learn, model)
 
 
 def uninformed(seen: Array, unordered: tuple[int, ...]) -> Array:

@@ -4,9 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tenfill.kinds.coding import Coding
+from tenfill.kinds.number import Guess
+from tenfill.measure.exam import Exam
 from tenfill.measure.study import Study, standardised
 from tenfill.measure.survey import Survey, survey
-from tenfill.measure.uncertainty import Calibration, calibrate
+from tenfill.measure.uncertainty import calibrate
 from tenfill.methods.denoising import cleaner_for
 from tenfill.methods.method import Method
 from tenfill.models.model import Model
@@ -20,6 +23,7 @@ class Settings:
     effort: Effort = "normal"
     seed: int = 0
     denoise: bool = False
+    trust: bool = False
 
 
 @dataclass(frozen=True)
@@ -29,16 +33,18 @@ class Learned:
     model: Model
     units: Units
     survey: Survey
-    calibration: Calibration | None = None
+    unknown: np.ndarray  # NaN for each variable with too few cells to measure an error, and else 0
+    measured: bool = False  # whether its error was measured on this data
     cleaner: Stage | None = None
     nothing_to_learn: bool = False
 
 
 def learn_from_trusted(
-    problem: Problem, method: Method, settings: Settings, progress: Progress = quiet
+    problem: Problem, method: Method, coding: Coding | None, settings: Settings, progress: Progress = quiet
 ) -> Learned:
-    problem = problem.on_the_host()
+    problem = coding.encode(problem.on_the_host()) if coding else problem.on_the_host()
     layout = method.lay_out(problem)
+    layout = replace(layout, robust=layout.robust and not settings.trust)
     if not (layout.scaled or layout.order or layout.periods):
         layout = replace(layout, scaled=problem.variables)
     arranged = layout.arrange(problem)
@@ -48,11 +54,30 @@ def learn_from_trusted(
     study = Study(standard, layout, units, found, settings.effort, rng, progress)
 
     model, audit = method.choose(study)
-    model = model.laid_out(layout)
+    within = tuple(a for a in range(standard.values.ndim) if a not in standard.variables)
+    unknown = np.where((~np.isnan(standard.values)).sum(within, keepdims=True) < 2, np.nan, 0)
+    learned = Learned(replace(model.laid_out(layout), coding=coding), units, found, unknown)
     if units.constant:
-        several = method.searches and np.count_nonzero(~np.isnan(arranged.values)) > 1
-        return Learned(model, units, found, Calibration(found.roughness(), (), (), ()) if several else None)
-    calibration = calibrate(model.stage, audit, found.roughness()) if audit and len(audit.truth) else None
+        return replace(learned, measured=method.searches and not np.isnan(unknown).all())
+    if audit and len(audit.truth):
+        calibration, told = calibrate(model.stage, audit)
+        if coding and not coding.plain:
+            coding = tuned(coding, audit, Guess(audit.truth + audit.residuals(model.stage), told), units)
+        learned = replace(
+            learned, model=replace(learned.model, calibration=calibration, coding=coding), measured=True
+        )
     cleaner = cleaner_for(study, model.stage) if settings.denoise else None
-    nothing = method.searches and model.weights.keys() == {"mean"}
-    return Learned(model, units, found, calibration, cleaner, nothing)
+    return replace(
+        learned, cleaner=cleaner, nothing_to_learn=method.searches and model.weights.keys() == {"mean"}
+    )
+
+
+def tuned(coding: Coding, audit: Exam, guess: Guess, units: Units) -> Coding:
+    """With what the held-out cells say of how each kind is decoded."""
+    origin, scale = (audit.at_held(x) for x in (units.origin, units.scale))
+    mean, std, truth = origin + scale * guess.mean, scale * guess.std, origin + scale * audit.truth
+    weights, kinds = audit.worth * audit.weights * len(truth), []
+    for kind, channels in zip(coding.kinds, coding.channels, strict=True):
+        own = audit.variables == channels.start
+        kinds.append(kind.tuned(Guess(mean[own], std[own]), truth[own], weights[own]) if own.any() else kind)
+    return replace(coding, kinds=tuple(kinds))

@@ -2,14 +2,13 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from tenfill.arrays import Array, beside, cells, namespace, to_host
+from tenfill.arrays import Array, cells, namespace
 from tenfill.core.apply import Recovery, apply
 from tenfill.core.learn import Learned, Settings, learn_from_trusted
+from tenfill.core.trusting import coding_for, trusted, with_wild_cells
 from tenfill.errors import InputError
-from tenfill.measure.outliers import wild_cells
 from tenfill.methods.method import Method
+from tenfill.numerics.tiles import MARGIN, Box, with_margins
 from tenfill.problem import MAX_AXES, Problem, Progress, portions, quiet
 from tenfill.threads import workers
 
@@ -20,8 +19,10 @@ def recover(problem: Problem, method: Method, settings: Settings, progress: Prog
     check_fillable(problem)
     searching, solving = portions(progress, [method.searches, 1])
     with workers(1 if cells(problem.values) < TINY else None):
-        problem, outliers = trusted(problem, method.layout.robust)
-        recovery = apply(learn_from_trusted(problem, method, settings, searching), problem, outliers, solving)
+        coding = coding_for(problem, method)
+        tame, wild = trusted(problem, coding, method.layout.robust and not settings.trust)
+        learned = learn_from_trusted(tame, method, coding, settings, searching)
+        recovery = _filled(learned, problem, tame, wild, solving)
     progress(1.0)
     return recovery
 
@@ -30,23 +31,46 @@ def learn(sample: Problem, method: Method, settings: Settings) -> Learned:
     """Learn from a sample, to `refill` each block of a larger array with."""
     check_fillable(sample)
     with workers():
-        return learn_from_trusted(trusted(sample, method.layout.robust)[0], method, settings)
+        coding = coding_for(sample, method)
+        tame = trusted(sample, coding, method.layout.robust and not settings.trust)[0]
+        return learn_from_trusted(tame, method, coding, settings)
 
 
 def refill(problem: Problem, learned: Learned) -> Recovery:
     with workers(1 if cells(problem.values) < TINY else None):
-        return apply(learned, *trusted(problem, learned.model.robust), quiet)
+        return _filled(learned, problem, *trusted(problem, learned.model.coding, learned.model.robust), quiet)
 
 
-def trusted(problem: Problem, robust: bool) -> tuple[Problem, Array]:
-    """The problem without its wild cells, if those are resisted, and where they were."""
-    xp, values = namespace(problem.values), problem.values
-    if not robust:
-        return problem, xp.zeros_like(problem.wanted)
-    wild = wild_cells(to_host(values), problem.variables)
-    if wild.any():
-        values = xp.where(beside(wild, values), beside(np.nan, values, values.dtype), values)
-    return replace(problem, values=values), beside(wild, values)
+def _filled(learned: Learned, problem: Problem, tame: Problem, wild: Array, progress: Progress) -> Recovery:
+    if coding := learned.model.coding:
+        around, crop = wrapped(coding.encode(tame))
+        recovery = apply(learned, around, progress)
+        std = None if recovery.std is None else recovery.std[crop]
+        values, std = coding.decode(recovery.values[crop], std, tame)
+        recovery = replace(
+            recovery, values=values, std=std, uninformed=coding.flags(recovery.uninformed[crop], tame)
+        )
+    else:
+        recovery = apply(learned, tame, progress)
+    if not learned.measured:
+        return replace(recovery, std=None, outliers=wild)
+    std = with_wild_cells(
+        recovery.std, recovery.values, problem, wild, coding.axes if coding else problem.variables
+    )
+    return replace(recovery, std=std, outliers=wild)
+
+
+def wrapped(problem: Problem) -> tuple[Problem, Box]:
+    """With each axis that goes round carried on past both its ends, and where the problem lies in that."""
+    crop = []
+    for axis, known in enumerate(problem.axes):
+        length = problem.values.shape[axis]
+        margin = min(length // 2, MARGIN) * known.wraps
+        crop.append(slice(margin, margin + length))
+        if margin:
+            values, wanted = (with_margins(x, axis, margin) for x in (problem.values, problem.wanted))
+            problem = replace(problem, values=values, wanted=wanted)
+    return problem, tuple(crop)
 
 
 def check_fillable(problem: Problem) -> None:

@@ -1,23 +1,24 @@
 """Samples of an array with some cells held out, on which models are marked."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import prod
 
 import numpy as np
 
 from tenfill.arrays import Shape, energy
-from tenfill.measure.holdout import Hide, gap_length, hold_out, likeness
+from tenfill.measure.holdout import Hide, hold_out, likeness
+from tenfill.measure.holes import gap_length
 from tenfill.measure.study import Study
-from tenfill.numerics.tiles import shrunk_to
-from tenfill.problem import Problem
+from tenfill.numerics.joining import join, last, part
+from tenfill.numerics.tiles import Box, shrunk_to
+from tenfill.problem import Problem, variable_of
 from tenfill.solver.block import Block, Stage
+from tenfill.stages.plain import MEAN
 from tenfill.threads import each
 
-Crop = tuple[slice, ...]
 
-
-def crops(problem: Problem, sides: Shape, count: int, rng: np.random.Generator) -> list[Crop]:
+def crops(problem: Problem, sides: Shape, count: int, rng: np.random.Generator) -> list[Box]:
     """Blocks of that size, spread over the places that have both data and gaps."""
     shape = problem.values.shape
     if tuple(sides) == shape:
@@ -48,66 +49,97 @@ def crops(problem: Problem, sides: Shape, count: int, rng: np.random.Generator) 
 class Sheet:
     """One block with its held-out cells."""
 
-    crop: Crop
+    crop: Box
     block: Block
     held: np.ndarray  # flat indices
     truth: np.ndarray
     weights: np.ndarray
+    worth: np.ndarray
 
 
 class Exam:
+    FLOOR = 1e-8  # a mean square error below this, at unit scale, is as good as exact
+
     def __init__(
         self,
         study: Study,
-        blocks: Sequence[Crop],
+        blocks: Sequence[Box],
         hide: Hide = hold_out,
         after: "Exam | None" = None,
     ) -> None:
         """Cells that were marked in the exam `after` are not marked again, unless no others are left."""
-        problem, mean, rng = study.problem, study.units.mean, study.rng
-        used = np.zeros(problem.values.shape, bool)
+        problem, rng = study.problem, study.rng
+        used = np.zeros(problem.values.shape, np.uint8)
         for sheet in after.sheets if after else ():
-            used[sheet.crop].flat[sheet.held] = True
+            used[sheet.crop].flat[sheet.held] = 1
 
-        def sheet_for(crop: Crop, rng: np.random.Generator) -> Sheet:
-            part = problem[crop]
-            observed = part.values == part.values
-            wanted = part.wanted if part.wanted.any() else ~observed
-            held = hide(observed, wanted, rng, part.variables)
-            weights = likeness(observed, held, wanted) if held.any() else np.zeros(0)
-            fresh = ~used[crop][held]
+        def sheet_for(crop: Box, rng: np.random.Generator) -> Sheet:
+            piece = problem[crop]
+            worth, weights = hidden_in(piece, hide, rng)
+            held = worth > 0
+            fresh = used[crop][held] == 0
             fresh |= not fresh.any()
-            block = Block(np.where(held, np.nan, part.values), part.axes, mean)
-            return Sheet(crop, block, np.flatnonzero(held)[fresh], part.values[held][fresh], weights[fresh])
+            given = np.where(held, np.nan, piece.values)
+            block = Block(given, piece.axes, study.units.mean, study.survey.roughness())
+            marked = np.flatnonzero(held)[fresh]
+            return Sheet(
+                crop, block, marked, piece.values[held][fresh], weights[held][fresh], worth[held][fresh]
+            )
+
+        def of_all(of_one: Callable[[Sheet], np.ndarray]) -> np.ndarray:
+            return np.concatenate(each(of_one, self.sheets))
 
         self.sheets: list[Sheet] = each(
             lambda pair: sheet_for(*pair), zip(blocks, rng.spawn(len(blocks)), strict=True)
         )
+        self.anchor: Stage = MEAN  # the stage that assumes least, and whose variance the error follows
         self.cells = sum(sheet.block.data.values.size for sheet in self.sheets)
         self.marked: dict[Stage, np.ndarray] = {}
-        self.truth = np.concatenate([sheet.truth for sheet in self.sheets])
-        weights = np.concatenate([sheet.weights for sheet in self.sheets])
-        self.weights = weights / max(weights.sum(), 1e-30)
+        self.truth, self.depths = of_all(lambda s: s.truth), of_all(lambda s: s.block.depth.take(s.held))
+        self.shape, numbers = used.shape, variable_of(problem.axes, used.shape)
+        self.variables = self.at_held(numbers)
+        self.weights = of_all(lambda sheet: sheet.weights).astype(float)
+        self.weights /= max(self.weights.sum(), 1e-30)
+        self.shares = np.bincount(self.variables, self.weights, numbers.size)
+        used[...] = 0
+        for sheet in self.sheets:
+            used[sheet.crop].flat[sheet.held] += 1
+        # A cell that several sheets hold out says little more than once.
+        self.worth = of_all(lambda sheet: sheet.worth) / self.at_held(used) ** 0.8
+
+    def at_held(self, x: np.ndarray) -> np.ndarray:
+        """Of an array that broadcasts to the whole."""
+        return np.concatenate([np.broadcast_to(x, self.shape)[s.crop].flat[s.held] for s in self.sheets])
 
     def residuals(self, stage: Stage) -> np.ndarray:
         if stage not in self.marked:
-            answers = each(lambda sheet: sheet.block.estimate(stage).take(sheet.held), self.sheets)
+            answers = each(lambda sheet: stage.at(sheet.block, sheet.held), self.sheets)
             self.marked[stage] = np.concatenate(answers) - self.truth
         return self.marked[stage]
+
+    def by_variable(self, cells: np.ndarray) -> np.ndarray:
+        return np.bincount(self.variables, cells, len(self.shares))
 
     def losses(self, stage: Stage) -> np.ndarray:
         """What each held-out cell adds to the mean loss."""
         return self.weights * energy(self.residuals(stage))
 
+    def pooled(self, losses: np.ndarray) -> float:
+        """The geometric mean of the variables' errors, so that rough ones do not drown out smooth ones."""
+        some = self.shares > 0
+        squares = losses[some] / self.shares[some] + self.FLOOR * (len(self.shares) > 1) + 1e-300
+        return float(np.exp(self.shares[some] @ np.log(squares) / 2))
+
     def error(self, stage: Stage) -> float:
         """The root mean square error on the held-out cells."""
-        return float(np.sqrt(self.weights @ energy(self.residuals(stage))))
+        return self.pooled(self.by_variable(self.losses(stage)))
 
     def better(self, stage: Stage, rival: Stage, standard_errors: float = 1.0) -> bool:
         """Whether it beats the rival by more than chance would."""
-        gains = self.losses(rival) - self.losses(stage)
+        own, theirs = self.losses(stage), self.losses(rival)
+        scales = self.shares / (self.by_variable(own + theirs) + self.shares * self.FLOOR + 1e-300)
         # Neighbouring cells err together, so the spread is taken over runs of them.
-        runs = np.array([run.sum() for run in np.array_split(gains, 32)])
+        runs = np.array([run.sum() for run in np.array_split((theirs - own) * scales[self.variables], 32)])
         return bool(runs.sum() > standard_errors * np.sqrt(len(runs)) * runs.std())
 
     def keep_only(self, stages: Sequence[Stage]) -> None:
@@ -117,6 +149,20 @@ class Exam:
             sheet.block.estimates = {s: x for s, x in sheet.block.estimates.items() if s in kept}
 
 
+def hidden_in(problem: Problem, hide: Hide, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The worth and the weight of each cell that is held out. A gap that runs across a fold is one gap."""
+    observed, fixed = ~np.isnan(problem.values), problem.variables
+    wanted = problem.wanted if problem.wanted.any() else ~observed
+    if pair := problem.fold:
+        fixed = tuple(map(last(pair, observed.ndim).index, fixed))
+        observed, wanted = join(observed, pair), join(wanted, pair)
+    worth = hide(observed, wanted, rng, fixed).astype(np.float32)
+    weights = np.zeros_like(worth)
+    if worth.any():
+        weights[worth > 0] = likeness(observed, worth > 0, wanted)
+    return tuple(part(x, pair, problem.values.shape) for x in (worth, weights)) if pair else (worth, weights)  # type: ignore[return-value]
+
+
 def exam_of(study: Study, cells: int, hide: Hide = hold_out, after: Exam | None = None) -> Exam:
     """An exam of about that many cells.
 
@@ -124,8 +170,10 @@ def exam_of(study: Study, cells: int, hide: Hide = hold_out, after: Exam | None 
     """
     shape, tile = study.problem.values.shape, study.tile
     sheet = cells * 3 // (16 if prod(shape) >= 8 * prod(tile) else 4)
-    sides = shrunk_to(tile, max(sheet, 30_000), study.layout.scaled)
-    most = 2 if 2_000 < prod(shape) < 20_000 else 4 * prod(shape) // prod(sides)
+    sides = shrunk_to(tile, max(sheet, 30_000), (*study.layout.scaled, *(study.problem.fold or ())[1:]))
+    # Small data costs little, and needs several sheets to hold out more than one of its large gaps.
+    most = max(2, min(cells // (6 * prod(shape)), 4 if study.effort == "quick" else 8))
+    most = most if prod(shape) < 20_000 else 4 * prod(shape) // prod(sides)
     count = max(2, min(round(cells / prod(sides)), most, 24) // 2 * 2)
     return Exam(study, crops(study.problem, sides, count, study.rng), hide, after)
 

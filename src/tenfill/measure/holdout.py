@@ -1,17 +1,20 @@
-"""Held-out cells that are as hard to fill as the real gaps."""
+"""Held-out cells that are as hard to fill as the real gaps: holes as holes, ends as ends.
+
+A choice of cells is an array of their worth: 0 where a cell is kept, 1 where it is held out alone, and less
+in a large gap, whose cells err together and so say less than their number.
+"""
 
 from collections.abc import Callable
 from itertools import combinations
+from math import prod
 
 import numpy as np
+
+from tenfill.measure.holes import gap_length, large_gaps, placed, tally
 
 Hide = Callable[[np.ndarray, np.ndarray, np.random.Generator, tuple[int, ...]], np.ndarray]
 
 SHARE = 0.12  # of the observed cells: more would make the task harder than the real one
-
-
-def tally(flags: np.ndarray) -> int:
-    return int(np.count_nonzero(flags))
 
 
 def hold_out(
@@ -25,31 +28,35 @@ def hold_out(
 
     It is not moved along the `fixed` axes, so that each variable is marked on gaps like its own.
     """
-    held, rest = np.zeros_like(observed), wanted.copy()
-    count = tally(observed)
-    if count < 2:
-        return held
+    others = tuple(axis for axis in range(observed.ndim) if axis not in fixed)
+    if (count := tally(observed)) < 2:
+        return np.zeros(observed.shape, np.float32)
+    worth = coarser_lattice(observed, wanted, rng, others).astype(np.float32)
+    rest = wanted & ~worth.any(others, keepdims=True)
+    usable, total = observed & rest.any(others, keepdims=True), max(tally(rest), 1)
     # Whole slices first, then whole fibres and so on, each in proportion to its part of the real gaps.
     axes = [axis for axis, length in enumerate(observed.shape) if length > 1]
-    total = max(tally(wanted), 1)
     for size in sorted({len(axes) - 1, 2, 1} & set(range(1, len(axes))), reverse=True):
         for over in combinations(axes, size):
-            empty = np.asarray(~observed.any(axis=over, keepdims=True))
+            empty = ~observed.any(axis=over, keepdims=True) & rest.any(axis=over, keepdims=True)
             part = tally(rest & empty) / total
             # Sparse sampling empties short fibres by chance, and scattered cells stand for those.
             chance = (1 - count / observed.size) ** (observed.size / empty.size)
             if part > 0.02 and empty.mean() > 3 * chance:
-                spare = ~empty
-                if size == len(axes) - 1 and spare.size > 4:  # an end slice is far harder than an inner one
-                    spare.flat[[0, -1]] &= empty.flat[[0, -1]].any()
-                held |= observed & moved(empty, spare, share * part, rng, fixed)
+                spare = usable.any(axis=over, keepdims=True)
+                large = empty if size == len(axes) - 1 else large_gaps(empty, spare, fixed)
+                lines = imitated(empty, large, spare, share * part, rng, fixed)
+                worth = np.maximum(worth, usable * lines * (empty.size / observed.size) ** 0.5)
                 rest &= ~empty
     if (part := tally(rest) / total) > 0.02:
-        held |= moved(rest, observed, share * part, rng, fixed)
-    if not 0 < tally(held) <= count / 2:
-        held[:] = False
-        held.flat[rng.choice(np.flatnonzero(observed), max(1, round(share * count)), replace=False)] = True
-    return held
+        worth = np.maximum(
+            worth, imitated(rest, large_gaps(rest, usable, fixed), usable, share * part, rng, fixed)
+        )
+    # No variable may lose much more than half of its cells.
+    worth *= (worth > 0).sum(others, keepdims=True) <= 0.6 * observed.sum(others, keepdims=True)
+    if not worth.any():
+        worth.flat[rng.choice(np.flatnonzero(observed), max(1, round(share * count)), replace=False)] = 1
+    return worth
 
 
 def scattered(share: float) -> Hide:
@@ -57,15 +64,65 @@ def scattered(share: float) -> Hide:
     return lambda observed, wanted, rng, fixed: observed & (rng.random(observed.shape) < share)
 
 
+def coarser_lattice(
+    observed: np.ndarray, wanted: np.ndarray, rng: np.random.Generator, others: tuple[int, ...]
+) -> np.ndarray:
+    """Every other observed cell of each variable that is seen only at intervals.
+
+    Scattered cells would leave the rest of the lattice to learn from, which the real gaps never have.
+    """
+    held, known = np.zeros_like(observed), observed | wanted
+    density = observed.sum(others, keepdims=True) / np.maximum(known.sum(others, keepdims=True), 1)
+    places = np.indices(observed.shape, sparse=True)
+
+    def pairs(cells: np.ndarray, axis: int, lag: int) -> np.ndarray:
+        inside = places[axis] >= lag
+        return (observed & inside & np.roll(cells, lag, axis)).sum(others, keepdims=True)
+
+    for axis in sorted(others, key=lambda axis: -observed.shape[axis]):
+        chance = pairs(known, axis, 1) * density
+        apart = (pairs(observed, axis, 1) < 0.1 * chance) & ~held.any(others, keepdims=True)
+        for step in range(2, min(observed.shape[axis] // 4, 200)):
+            if not (apart := apart & (np.abs(step * density - 1) < 0.9) | apart & (step * density < 1)).any():
+                break
+            again = pairs(observed, axis, step)
+            if (regular := apart & (again > 0.6 * pairs(known, axis, step)) & (again > 4)).any():
+                across = tuple(a for a in others if a != axis)
+                slanted = observed.any(across, keepdims=True).mean(axis, keepdims=True) > 0.8
+                level = places[axis] + slanted * sum(places[a] for a in across)
+                held |= observed & regular & (level // step % 2 == rng.integers(2))
+                apart &= ~regular
+    return held
+
+
+def imitated(
+    gaps: np.ndarray,
+    large: np.ndarray,
+    observed: np.ndarray,
+    share: float,
+    rng: np.random.Generator,
+    fixed: tuple[int, ...],
+) -> np.ndarray:
+    """Large gaps get at least half of the share, since most of the error is in them."""
+    part, worth = tally(large) / max(tally(gaps), 1), np.zeros(gaps.shape, np.float32)
+    if part:
+        worth = placed(large, observed, share * max(part, 0.5), rng, fixed)
+    if part < 0.98:
+        small = moved(gaps & ~large, observed, share * (1 - part), rng, fixed)
+        worth[small & (worth == 0)] = 1
+    return worth
+
+
 def moved(
     gaps: np.ndarray, observed: np.ndarray, share: float, rng: np.random.Generator, fixed: tuple[int, ...]
 ) -> np.ndarray:
-    """About that share of the observed cells, lying under shifted copies of the gaps."""
+    """About that share of each variable's observed cells, lying under shifted copies of the gaps."""
+    others = tuple(axis for axis in range(gaps.ndim) if axis not in fixed)
     sides = [gap_length(gaps, observed, axis) for axis in range(gaps.ndim)]
-    target, held = share * tally(observed), np.zeros_like(observed)
+    targets, held = share * observed.sum(others, keepdims=True), np.zeros_like(observed)
     while (
-        np.prod(sides) * gaps.mean() > max(target / 3, 1) and max(sides) > 1
-    ):  # or one box would be too much
+        prod(sides) * gaps.mean() > max(targets.sum() / 6, 1) and max(sides) > 1
+    ):  # one box would be too much
         sides[np.argmax(sides)] = -(-max(sides) * 2 // 3) - (max(sides) == 2)
     for _ in range(24):
         shifts = [0 if axis in fixed else rng.integers(length) for axis, length in enumerate(gaps.shape)]
@@ -78,25 +135,11 @@ def moved(
         draws = rng.random([box[-1] + 1 for box in boxes], dtype=np.float32)
         for axis, box in enumerate(boxes):
             draws = draws.take(box, axis) if sides[axis] > 1 else draws
-        wanted, offered = round(target) - tally(held), draws[under]
-        if max(wanted, 1) <= len(offered):
-            return held | (under & (draws <= np.partition(offered, max(wanted, 1) - 1)[max(wanted, 1) - 1]))
-        held |= under
-        if tally(held) >= max(target / 2, 1):
+        lacking = targets - held.sum(others, keepdims=True)
+        held |= under & (draws < lacking / np.maximum(under.sum(others, keepdims=True), 1))
+        if tally(held) >= max(targets.sum() / 2, 1):
             break
     return held
-
-
-def gap_length(gaps: np.ndarray, observed: np.ndarray, axis: int) -> int:
-    """A length that holds the longer gaps along the axis: 1 for scattered gaps, the whole axis for fibres."""
-    gaps, known = np.moveaxis(gaps, axis, 0), np.moveaxis(gaps | observed, axis, 0)
-    rate, lag = tally(gaps) / max(tally(known), 1), 1
-    while lag < len(gaps):
-        again = tally(gaps[lag:] & gaps[:-lag]) / max(tally(known[lag:] & gaps[:-lag]), 1)
-        if again - rate < 0.15 * (1 - rate):
-            break
-        lag *= 2
-    return 1 if lag == 1 else min(3 * lag, len(gaps))
 
 
 def likeness(observed: np.ndarray, held: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -7,20 +7,37 @@ from tenfill.problem import Problem
 from tenfill.solver.layout import Layout, moments
 
 
+def variable_axes(problem: Problem) -> tuple[int, ...]:
+    """Those that the labels name, or else the shortest whose slices cannot be one quantity."""
+    if problem.variables:
+        return problem.variables
+    free = (a for a, axis in enumerate(problem.axes) if axis.kind != "ordered" and not axis.cut)
+    unlike = (a for a in free if units_differ(problem.values, a, (), problem.axes[a]))
+    return tuple(sorted(unlike, key=problem.values.shape.__getitem__)[:1])
+
+
 def lay_out(problem: Problem) -> Layout:
     """It does not depend on the order in which the axes came."""
     values, axes = problem.values, problem.axes
-    scaled, found = problem.variables, survey(values, axes, problem.variables)
-    if not scaled:
-        scaled = tuple(a for a in found.unordered if axes[a].kind == "unknown" and units_differ(values, a))
-        scaled = tuple(sorted(scaled, key=values.shape.__getitem__)[:1])
-        found = survey(values, axes, scaled) if scaled else found
+    variables = problem.variables
+    found = survey(values, axes, variables)
+    unlike = (
+        a for a in found.unordered if a not in variables and units_differ(values, a, variables, axes[a])
+    )
+    scaled = tuple(sorted([*variables, *sorted(unlike, key=values.shape.__getitem__)[:1]]))
+    found = survey(values, axes, scaled) if scaled != variables else found
     shape, steps = list(values.shape), list(found.steps)
     apart = [a not in scaled and stands_apart(values, a, found) for a in range(values.ndim)]
 
     longest, periods = int(np.argmax(shape)), {}
     even = axes[longest].kind in ("unknown", "ordered") and axes[longest].positions is None
-    if even and shape.count(shape[longest]) == 1 and (lag := period(values, longest, scaled)):
+    if (
+        even
+        and longest not in scaled
+        and not problem.fold
+        and shape.count(shape[longest]) == 1
+        and (lag := period(values, longest, scaled))
+    ):
         periods[longest] = lag
         shape[longest : longest + 1] = -(-shape[longest] // lag), lag
         apart[longest : longest + 1] = False, False

@@ -1,27 +1,23 @@
-"""Observed cells so wild, and so alone in it, that no fill should lean on them."""
+"""Observed cells so wild, so alone in it and so irregular, that no fill should lean on them."""
 
 from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
+from scipy.fft import irfft, next_fast_len, rfft
+
+from tenfill.gaussian.space import Space
 
 SUSPECT = 5.0  # robust standard deviations from the median
 REACH = 8  # how far along each axis to look for a neighbour
+SAMPLE = 1 << 18  # cells in which a steady interval is sought
 
 
-def wild_cells(values: np.ndarray, scaled: Sequence[int]) -> np.ndarray:
-    """`scaled` axes hold different quantities, which are judged one by one."""
-    wild = np.zeros(values.shape, bool)
-    if scaled:
-        axis, rest = scaled[0], [a - 1 for a in scaled[1:]]
-        for slice_of_values, slice_of_wild in zip(
-            np.moveaxis(values, axis, 0), np.moveaxis(wild, axis, 0), strict=True
-        ):
-            if slice_of_values.ndim:
-                slice_of_wild[...] = wild_cells(slice_of_values, rest)
-        return wild
+def wild_cells(values: np.ndarray, lines: Sequence[Space] = ()) -> np.ndarray:
+    """Of one variable. A peak that repeats along one of the `lines` is not wild."""
     if np.iscomplexobj(values):
-        return wild_cells(values.real, ()) | wild_cells(values.imag, ())
+        return wild_cells(values.real, lines) | wild_cells(values.imag, lines)
+    wild = np.zeros(values.shape, bool)
     sample = (
         values.flat[np.random.default_rng(0).integers(values.size, size=1 << 15)]
         if values.size > 1 << 15
@@ -42,12 +38,16 @@ def wild_cells(values: np.ndarray, scaled: Sequence[int]) -> np.ndarray:
     )
     if alone.sum() <= max(len(alone) / 2, 10):  # a true peak may be seen at one cell only
         wild[tuple(suspects)] = alone & (np.abs(excess) > 2 * reach)
-        return wild
-    # Spikes are common, so one may well stand next to others. Those found are no support for the rest.
-    for _ in range(3):  # more rounds would eat into true peaks
+        rounds = 0
+    else:  # spikes are common, so one may well stand next to others. Those found are no support for the rest
+        rounds = 3  # more would eat into true peaks
+    for _ in range(rounds):
         near = neighbours(np.where(wild, np.nan, values), suspects)
         count, backers = (near == near).sum(axis=0), ((near - centre) / excess > 0.3).sum(axis=0)
         wild[tuple(suspects)] |= (backers < 2) & (count > 1) | (3 * backers <= count)
+    for line in lines if wild.any() else ():
+        stacks = (line.stacked(flags) for flags in (wild, far, ~np.isnan(values)))
+        wild &= ~line.unstacked(repeating(*stacks), wild.shape)
     return wild
 
 
@@ -64,3 +64,23 @@ def neighbours(values: np.ndarray, cells: np.ndarray) -> np.ndarray:
             there = values[tuple(places)]
             np.copyto(row, there, where=inside & (there == there))
     return nearest
+
+
+def repeating(wild: np.ndarray, far: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """The wild cells of each row that come back at a steady interval, give or take a step."""
+    again, length = np.zeros_like(wild), wild.shape[1]
+    if np.count_nonzero(far) < 3 or length < 16:
+        return again
+    rows, size = np.flatnonzero(wild.any(axis=1))[: 1 + SAMPLE // length], next_fast_len(2 * length)
+    own = rfft(far[rows], size).conj()
+    hits, chances = (
+        irfft((own * rfft(x[rows], size)).sum(axis=0), size)[: length // 2 + 1] for x in (far, observed)
+    )
+    hits = np.convolve(hits, np.ones(3), "same")
+    by_luck = 3 * chances * np.count_nonzero(far) / np.count_nonzero(observed)
+    steady = np.flatnonzero(hits > np.maximum(0.6 * chances, 4 * by_luck + 0.3 * hits[4:].max() + 1.5))
+    row, place = np.nonzero(wild)
+    for lag in steady[steady >= 4][:24]:
+        for there in (place - lag, place + lag):
+            again[row, place] |= (there >= 0) & (there < length) & far[row, there.clip(0, length - 1)]
+    return again

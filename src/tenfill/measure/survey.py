@@ -3,16 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
+from math import prod
 
 import numpy as np
 
 from tenfill.arrays import along, energy, is_complex
+from tenfill.gaussian.space import Space
+from tenfill.numerics.pyramid import halve
 from tenfill.numerics.tiles import shrunk_to
 from tenfill.problem import Axis
 from tenfill.solver.layout import Units, moments
 from tenfill.terms import Roughness
 
 SAMPLE = 1 << 16  # cells looked at for each axis
+SPARSE = 0.04  # the share of observed cells below which boxes of them are looked at
+MOST_UNITS = 4096  # slices that may each get a scale
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,7 @@ class Survey:
     shape: tuple[int, ...]
     steps: tuple[float, ...]  # mean square difference between neighbours, over that between any two cells
     ordered: tuple[bool, ...]  # whether neighbours are more alike than other cells of their fibre
+    variables: tuple[int, ...] = ()  # the axes whose slices are unlike quantities
 
     @property
     def unordered(self) -> tuple[int, ...]:
@@ -37,20 +43,33 @@ class Survey:
         """The same, once an outer and an inner axis are made one last axis."""
         kept = [axis for axis in range(len(self.shape)) if axis not in pair] + [pair[1]]
         shape = (*(self.shape[axis] for axis in kept[:-1]), self.shape[pair[0]] * self.shape[pair[1]])
-        return Survey(shape, tuple(self.steps[a] for a in kept), tuple(self.ordered[a] for a in kept))
+        steps, ordered = tuple(self.steps[a] for a in kept), tuple(self.ordered[a] for a in kept)
+        return Survey(shape, steps, ordered, tuple(map(kept.index, self.variables)))
 
     def roughness(self, bending: float = 0.0) -> Roughness:
-        """Couples each axis by how smooth the data is along it."""
-        return Roughness(
-            tuple((min(self.steps) / step) ** 1.5 for step in self.steps), self.unordered, bending
+        """Couples each axis by how smooth the data is along it, and variables not at all."""
+        steps = [np.inf if axis in self.variables else step for axis, step in enumerate(self.steps)]
+        couplings = (float(min(*steps, 1e3) / step) ** 1.5 for step in steps)
+        return Roughness(tuple(couplings), self.unordered, bending)
+
+    def space(self, joined: tuple[int, int] | None, shortest: int = 4) -> Space:
+        """Its smoothest ordered axes, up to three."""
+        long = (
+            a for a in self.axes if self.ordered[a] and self.shape[a] >= shortest and a not in (joined or ())
         )
+        return Space(tuple(sorted(sorted(long, key=self.steps.__getitem__)[: 3 - bool(joined)])), joined)
+
+    def stretch(self, space: Space) -> tuple[float, ...]:
+        """How far apart a step along each of its axes takes two cells."""
+        steps = [self.steps[axis] for axis in (*space.axes, *(space.joined or ())[1:])]
+        return tuple(min((step / min(steps)) ** 0.5, 12.0) for step in steps)
 
 
-def fibres(values: np.ndarray, axis: int, scaled: Sequence[int] = ()) -> np.ndarray:
+def fibres(values: np.ndarray, axis: int, scaled: Sequence[int] = (), least: int = 8) -> np.ndarray:
     """A sample of whole fibres, one to a row, at about unit scale: slice by slice on `scaled` axes.
 
     It does not depend on the order of the axes."""
-    sides = shrunk_to(values.shape, max(SAMPLE, 8 * values.shape[axis]), whole=(axis,))
+    sides = shrunk_to(values.shape, max(SAMPLE, least * values.shape[axis]), whole=(axis,))
     picks = [
         np.sort(np.random.default_rng(length).choice(length, side, replace=False))
         if side < length
@@ -67,46 +86,89 @@ def fibres(values: np.ndarray, axis: int, scaled: Sequence[int] = ()) -> np.ndar
     return np.moveaxis(sample, axis, -1).reshape(-1, values.shape[axis])
 
 
+def pooled(values: np.ndarray, axes: Sequence[int]) -> tuple[np.ndarray, list[int]]:
+    """Means of boxes of cells, if the data is so sparse that a fibre has no near pair; and their sides."""
+    sides, seen = [1] * values.ndim, ~np.isnan(values)
+    if len(axes) < 2 or seen.mean() >= SPARSE:
+        return values, sides
+    sums, counts = np.where(seen, values, 0), seen.astype(np.float32)
+    while np.mean(counts > 0) < 4 * SPARSE and (long := [axis for axis in axes if sums.shape[axis] >= 32]):
+        for axis in long:
+            sums, counts, sides[axis] = halve(sums, axis), halve(counts, axis), 2 * sides[axis]
+    return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan), sides
+
+
+def differences(rows: np.ndarray) -> tuple[float, float, float] | None:
+    """The mean square difference of near cells of a row, their lag, and that of any two of a row.
+
+    Both are over that of any two cells at all.
+    """
+    row, place = np.nonzero(~np.isnan(rows))
+    seen, same = rows[row, place], row[1:] == row[:-1]
+    if not same.any() or not (whole := 2 * seen.var()):
+        return None
+    jumps, lags = energy(np.diff(seen))[same], np.diff(place)[same]
+    # Where cells are few, the nearest pairs are not neighbours; take the data for a random walk.
+    nearest = lags <= np.searchsorted(np.cumsum(np.bincount(lags)), min(30, len(lags)))
+    counts = np.bincount(row)[row]
+    means = np.nansum(rows, axis=1)[row] / counts
+    far = 2 * (energy(seen - means) / np.maximum(counts - 1, 1) * counts)[counts > 1].mean()
+    return float(jumps[nearest].mean() / whole), float(lags[nearest].mean()), float(far / whole)
+
+
+def ranks(rows: np.ndarray) -> np.ndarray:
+    seen, ranked = ~np.isnan(rows), np.full(rows.shape, np.nan)
+    ranked[seen] = np.sort(rows.real[seen]).searchsorted(rows.real[seen])
+    return ranked
+
+
 def survey(values: np.ndarray, axes: Sequence[Axis], scaled: Sequence[int] = ()) -> Survey:
     steps, ordered = [], []
+    dense, wider = pooled(
+        values, [a for a, axis in enumerate(axes) if a not in scaled and axis.kind != "unordered"]
+    )
     for axis, known in enumerate(axes):
-        if (
-            known.kind == "unknown" and values.shape[axis] == values.size
-        ):  # a vector has nothing but its order
+        if known.kind == "unknown" and values.shape[axis] == values.size:  # a vector has only its order
             known = Axis("ordered")
-        rows = fibres(values, axis, scaled)
-        row, place = np.nonzero(rows == rows)
-        seen = rows[row, place]
-        same = row[1:] == row[:-1]
-        if not same.any() or not seen.var():
+        rows = fibres(dense, axis, scaled)
+        if not (found := differences(rows)):
             steps.append(1e3 if values.shape[axis] == 1 else 1.0)
             ordered.append(known.kind == "ordered")
             continue
-        jumps, lags = energy(np.diff(seen))[same], np.diff(place)[same]
-        # Where cells are few, the nearest pairs are not neighbours; take the data for a random walk.
-        nearest = lags <= np.searchsorted(np.cumsum(np.bincount(lags)), min(30, len(lags)))
-        near = jumps[nearest].mean()
-        counts = np.bincount(row)[row]
-        means = np.nansum(rows, axis=1)[row] / counts
-        far = 2 * (energy(seen - means) / np.maximum(counts - 1, 1) * counts)[counts > 1].mean()
-        # On a short axis, neighbours are often somewhat alike by chance.
-        alike = near < min(0.85, 1 - 1.2 / np.sqrt(values.shape[axis])) * far and values.shape[axis] > 3
-        ordered.append(known.kind == "ordered" or (known.kind == "unknown" and bool(alike)))
-        step = near / lags[nearest].mean() if ordered[-1] else far
-        steps.append(max(float(step / (2 * seen.var())), 1e-6))
-    return Survey(values.shape, tuple(steps), tuple(ordered))
+        near, lag, far = found
+        alike = known.kind == "ordered"
+        if known.kind == "unknown" and dense.shape[axis] > 3:
+            # On a short axis, neighbours are often somewhat alike by chance.
+            bar = min(0.85, 1 - 1.2 / np.sqrt(dense.shape[axis]))
+            # A few wild cells, such as cosmic rays, hide the order from squares but not from ranks.
+            by_rank = None if near < bar * far else differences(ranks(rows))
+            alike = near < bar * far or (by_rank is not None and by_rank[0] < bar * by_rank[2])
+        ordered.append(bool(alike))
+        steps.append(max(near / lag / wider[axis] if alike else far, 1e-6))
+    variables = tuple(axis for axis, known in enumerate(axes) if known.kind == "variables")
+    return Survey(values.shape, tuple(steps), tuple(ordered), variables)
 
 
-def units_differ(values: np.ndarray, axis: int) -> bool:
+def units_differ(
+    values: np.ndarray, axis: int, scaled: Sequence[int] = (), known: Axis | None = None
+) -> bool:
     """Whether the slices along an axis are too unlike in size or origin to be one quantity."""
-    if not 2 <= values.shape[axis] <= min(512, values.size // 10):
+    length, named = values.shape[axis], known is not None and known.kind == "unordered"
+    if not 2 <= length <= min(MOST_UNITS, values.size // (10 * prod(values.shape[a] for a in scaled))):
         return False
-    rows = fibres(values, axis)
-    mean, deviation = (m[0] for m in moments(rows, [1]))
-    usable = ((rows == rows).sum(axis=0) >= 10) & (deviation > 0)
-    if usable.sum() < 2:
+    if scaled:  # the first variable speaks for all
+        values = values[tuple(slice(1) if a in scaled else slice(None) for a in range(values.ndim))]
+    rows = fibres(values, axis, least=48)
+    ranked, counts = np.sort(rows.real, axis=0), (~np.isnan(rows)).sum(axis=0)
+    # By quantiles, since a spike would make its slice look large.
+    low, mean, high = (ranked[(q * (counts - 1)).astype(int), np.arange(length)] for q in (0.1, 0.5, 0.9))
+    deviation = (high - low) / 2.56
+    usable = (counts >= 8) & (deviation > 0)
+    if usable.sum() < max(2, length / 2):
         return False
     mean, sizes = mean[usable], np.log(deviation[usable])
+    if named and np.ptp(np.quantile(sizes, [0.1, 0.9])) > np.log(50):
+        return True
     # Along a spectrum or a fading signal, size drifts far but by small steps.
     leaps = np.abs(np.diff(sizes)).mean() > 0.7 and np.ptp(sizes) > np.log(50)
     return bool(leaps or np.abs(np.diff(mean)).mean() > 10 * np.exp(np.median(sizes)))

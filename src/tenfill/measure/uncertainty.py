@@ -1,125 +1,111 @@
-"""Each cell's expected error, as a function of its surroundings that is fitted on held-out cells."""
-
-from dataclasses import dataclass
-from functools import reduce
-from itertools import pairwise
+"""Fit a `Calibration` to the errors of held-out cells."""
 
 import numpy as np
 
-from tenfill.arrays import Array, at_least, energy, namespace, on_host
+from tenfill.arrays import energy
 from tenfill.measure.exam import Exam, Sheet
-from tenfill.numerics.differences import blur
-from tenfill.numerics.pyramid import spread
-from tenfill.solver.block import Block, Stage
-from tenfill.terms import Roughness
+from tenfill.models.calibration import Calibration, fading
+from tenfill.models.signs import LOCAL, signs_of_error
+from tenfill.numerics.fitted import Fitted
+from tenfill.numerics.knots import hats
+from tenfill.solver.block import Stage
 from tenfill.threads import each
 
 FITTED_CELLS = 20_000
+# Cells' worth of evidence for: a sign says nothing; a variable is like the rest; a depth is like the rest.
+FOR_SIGNS, FOR_VARIABLES, FOR_DEPTHS = 60.0, 0.3, 6.0
 
 
-def signs_of_error(block: Block, filled: Array, roughness: Roughness) -> list[Array]:
-    """Arrays whose weighted sum is the logarithm of the variance. The first is the depth inside a gap."""
-    xp, seen = namespace(filled), 1 - block.data.gaps
-    close = [a for a, tie in enumerate(roughness.couplings) if tie > 0.01 and a not in roughness.unordered]
+def calibrate(stage: Stage, exam: Exam) -> tuple[Calibration, np.ndarray]:
+    """By maximum likelihood, and then rescaled so that the mean square errors come out right.
 
-    def nearby(x: Array) -> Array:
-        return reduce(blur, close, x)
-
-    def log(x: Array) -> Array:
-        return xp.log(x + (0.01 * xp.mean(x) + 1e-12))
-
-    plain, depth = block.interpolation(roughness)
-    detail = energy(roughness.gradient(filled, block.data.axes)(filled))
-    seen_detail, density = detail * seen, nearby(seen)
-    # Inside a large gap the fill is smooth, so how rough the truth is must be read from its rim.
-    rim = spread(nearby(seen_detail), density, roughness.couplings, roughness.unordered)[0]
-    surprise = energy(filled - plain)
-    by_slice, empty_slice, empty_fibres = xp.zeros_like(seen), xp.zeros_like(seen), []
-    for axis in range(filled.ndim * (filled.ndim > 1)):
-        others = tuple(a for a in range(filled.ndim) if a != axis)
-        counts, details = (xp.sum(x, axis=others, keepdims=True) for x in (seen, seen_detail))
-        by_slice += log((details + xp.sum(details) / at_least(xp.sum(counts), 1.0)) / (counts + 1))
-        empty_slice += xp.astype(counts == 0, seen.dtype)
-        empty_fibres.append(2 - 2 * xp.max(seen, axis=axis, keepdims=True))
-    around = nearby(detail) + rim * (depth / (depth + 4)) ** 2
-    squares = (rim, around, nearby(nearby(around)), nearby(surprise), surprise, energy(filled), density)
-    return [depth, 4 * empty_slice, by_slice / filled.ndim, *empty_fibres, *map(log, squares)]
-
-
-def clamp(x: Array, low: float, high: float) -> Array:
-    return x.clip(low, high) if on_host(x) else namespace(x).clip(x, low, high)
-
-
-@dataclass(frozen=True)
-class Calibration:
-    roughness: Roughness
-    slopes: tuple[float, ...]
-    ranges: tuple[tuple[float, float], ...]  # of each sign over the held-out cells; it is not trusted beyond
-    curve: tuple[tuple[float, float], ...]  # knots that take the weighted sum to the log of the variance
-
-    def std(self, block: Block, filled: Array) -> Array:
-        xp = namespace(filled)
-        if not self.slopes:  # constant data
-            return xp.zeros_like(block.data.gaps)
-        signs = signs_of_error(block, filled, self.roughness)
-        logarithm = xp.zeros_like(signs[0])
-        for sign, slope, (low, high) in zip(signs, self.slopes, self.ranges, strict=True):
-            if slope:  # most data has no empty slices or fibres
-                logarithm += slope * clamp(sign, low, high)
-        bent = xp.full_like(logarithm, self.curve[0][1])
-        for (left, low), (right, high) in pairwise(self.curve):
-            bent += (high - low) / max(right - left, 1e-6) * (clamp(logarithm, left, right) - left)
-        std = xp.exp(bent / 2)
-        # Deeper than any held-out cell lay, variance doubles with distance, as in a random walk.
-        grown = std * 2 ** (at_least(signs[0] - self.ranges[0][1], 0.0) / 2)
-        return xp.minimum(grown, at_least(std, 1.0))
-
-
-def calibrate(stage: Stage, exam: Exam, roughness: Roughness) -> Calibration:
-    """Fit the variance by maximum likelihood, then bend it so that the mean square errors come out right."""
+    It also gives the expected error of each held-out cell.
+    """
 
     def signs_at_held(sheet: Sheet) -> np.ndarray:
-        signs = signs_of_error(sheet.block, sheet.block.fill(stage), roughness)
-        return np.stack([np.broadcast_to(sign, signs[0].shape).flat[sheet.held] for sign in signs], axis=1)
+        signs = signs_of_error(sheet.block, sheet.block.fill(stage), exam.anchor)
+        return np.stack([np.broadcast_to(sign, sheet.block.shape).flat[sheet.held] for sign in signs], axis=1)
 
-    signs = np.concatenate(each(signs_at_held, exam.sheets)).astype(float)
-    squares, weights = energy(exam.residuals(stage)), exam.weights
-    mean_square = float(weights @ squares) + 1e-30
-    centre, some = weights @ signs, slice(None, None, 1 + len(signs) // FITTED_CELLS)
-    design = np.column_stack([signs[some] - centre, np.ones(len(signs[some]))])
-    slopes = log_variance(design, squares[some] / mean_square, weights[some] / weights[some].sum())[:-1]
-    slopes[np.ptp(signs, axis=0) == 0] = 0
+    signs, own = np.concatenate(each(signs_at_held, exam.sheets)).astype(float), exam.variables
+    squares, knots = energy(exam.residuals(stage)).astype(float) + 1e-16, hats(exam.depths)
+    weights = exam.worth * exam.weights * len(own)
+
+    def mean_by_variable(x: np.ndarray, weights: np.ndarray, usual: float, evidence: float) -> np.ndarray:
+        return (exam.by_variable(weights * x) + evidence * usual) / (exam.by_variable(weights) + evidence)
+
+    def levels(score: np.ndarray) -> np.ndarray:
+        ratios = squares * np.exp(-score)
+        seen = exam.by_variable(weights) > 0
+        usual = np.median(mean_by_variable(ratios, weights, 0, 1e-30)[seen])
+        logarithms = np.log(mean_by_variable(ratios, weights, usual, 1e-30) / usual)
+        return np.log(usual) + logarithms * (1 - 1 / (1 + exam.by_variable(weights) / FOR_VARIABLES))
+
+    centres = np.array(
+        [mean_by_variable(x, weights, np.average(x, weights=weights), 1e-9) for x in signs.T]
+    ).T
+    reached = np.full(len(centres), -np.inf)
+    np.maximum.at(reached, own, signs[:, 0])
+    signs -= centres[own]
     ranges = tuple(zip(signs.min(axis=0).tolist(), signs.max(axis=0).tolist(), strict=True))
-    return Calibration(roughness, tuple(slopes.tolist()), ranges, curve(signs @ slopes, squares, weights))
+    prior = signs[:, 0].copy()
+    signs[:, LOCAL] *= fading(exam.depths)[:, None]
+
+    stride, score, slopes = 1 + len(own) // FITTED_CELLS, prior, np.zeros(signs.shape[1])
+    for _ in range(2):
+        ratios = squares * np.exp(-prior - levels(score + centres[own, 0])[own] - centres[own, 0])
+        slopes = log_variance(signs[::stride], ratios[::stride], stride * weights[::stride])
+        score = prior + signs @ slopes
+    level = levels(score + centres[own, 0]) + centres[:, 0]
+    offsets = np.repeat(level[:, None], len(knots), axis=1)
+    for knot, shares in enumerate(knots * weights):
+        ratios = squares * np.exp(-score - level[own])
+        common = (shares @ ratios + FOR_DEPTHS) / (shares.sum() + FOR_DEPTHS)
+        each_own = mean_by_variable(ratios, shares, common, 2 * FOR_DEPTHS) if len(level) > 1 else common
+        offsets[:, knot] += np.log(each_own)
+    offset = (offsets[own].T * knots).sum(axis=0)
+    bend = curve(score, squares * np.exp(-offset), weights)
+    told = np.exp(score + offset + np.interp(score, [x for x, _ in bend], [y for _, y in bend]))
+    evidence = 2 * mean_by_variable(told, weights, 1, 1e-30)
+    true, said = (exam.by_variable(weights * x) + evidence for x in (squares, told))
+    offsets += np.log(true / said)[:, None]
+    calibration = Calibration(
+        exam.anchor,
+        Fitted.of(centres),
+        tuple(slopes.tolist()),
+        ranges,
+        bend,
+        Fitted.of(offsets),
+        Fitted.of(np.exp(reached)),
+    )
+    return calibration, np.sqrt(told * (true / said)[own])
 
 
 def curve(scores: np.ndarray, squares: np.ndarray, weights: np.ndarray) -> tuple[tuple[float, float], ...]:
-    """Knots along which exp(score) is rescaled so that the mean square error is right in each band of scores.
+    """Knots of the correction to exp(score) that makes the mean square error right in each band of scores.
 
     The bands narrow towards the top, where a few cells hold most of the error.
     """
     order = np.argsort(scores)
-    edges = [round(len(order) * q) for q in (0.3, 0.7, 0.9, 0.98) if len(order) * (1 - q) > 150]
+    counted = np.cumsum(weights[order])
+    edges = [
+        counted.searchsorted(q * counted[-1]) for q in (0.3, 0.7, 0.9, 0.98) if counted[-1] * (1 - q) > 150
+    ]
     knots = []
-    for band in np.split(order, edges):
-        middle = np.average(scores[band], weights=weights[band])
-        told = weights[band] @ np.exp(scores[band] - middle)
-        knots.append((middle, np.log(weights[band] @ squares[band] / told + 1e-30)))
-    # Beyond the bands the score counts as it is.
-    above = max(scores.max() - knots[-1][0], 0) + 0.5
-    ends = [np.subtract(knots[0], 10), *np.array(knots), np.add(knots[-1], above)]
-    return tuple((float(score), float(logarithm)) for score, logarithm in ends)
+    for band in np.split(order, np.unique(edges).astype(int)):
+        if len(band):
+            ratio = weights[band] @ squares[band] / (weights[band] @ np.exp(scores[band]))
+            knots.append((float(np.average(scores[band], weights=weights[band])), float(np.log(ratio))))
+    return tuple(knots)
 
 
-def log_variance(design: np.ndarray, squares: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The coefficients of a gamma regression, by Newton's method. The first two may not be negative."""
-    ridge = np.append(np.full(design.shape[1] - 1, 0.01 + 30 / len(design)), 1e-9)
+def log_variance(signs: np.ndarray, squares: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The slopes of a gamma regression, by Newton's method."""
+    design = np.column_stack([signs, np.ones(len(signs))])
+    ridge = np.append(np.full(signs.shape[1], FOR_SIGNS + 0.01 * weights.sum()), 1e-9)
     coefficients = np.zeros(design.shape[1])
-    for _ in range(12):
-        ratio = squares * np.exp(-design @ coefficients)
+    for _ in range(10):
+        ratio = squares * np.exp(-np.clip(design @ coefficients, -30, 30))
         slope = design.T @ (weights * (1 - ratio)) + ridge * coefficients
-        curvature = (design.T * (weights * (0.1 + ratio))) @ design + np.diag(ridge)
+        curvature = (design.T * (weights * (0.3 + ratio))) @ design + np.diag(ridge)
         coefficients -= np.linalg.solve(curvature, slope)
-        wrong_way = np.flatnonzero(coefficients[:2] < 0)
-        ridge[wrong_way], coefficients[wrong_way] = 1e9, 0
-    return coefficients
+    return np.where(np.ptp(signs, axis=0) > 1e-9, coefficients[:-1], 0)

@@ -1,6 +1,7 @@
 """`auto`: held-out cells choose a chain of models, each started from the best so far, and their blend."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from tenfill.measure.lay_out import lay_out
 from tenfill.measure.study import Study
 from tenfill.measure.survey import chain
 from tenfill.methods import presets
+from tenfill.methods.anchor import anchor_for
 from tenfill.methods.blending import blend
 from tenfill.methods.families import FAMILIES, Brief, Family
 from tenfill.methods.method import Method
@@ -21,7 +23,7 @@ from tenfill.solver.layout import Layout
 from tenfill.stages.plain import MEAN
 
 PROMISE = 1.15  # a family is searched if its usual model is within this factor of the leader's error
-FEW = 30  # observed cells, among which held-out ones could choose nothing
+FEW = 30  # observed cells, among which held-out ones could choose only among plain fills
 SMALL = 20_000  # cells below which differences between trials are mostly luck, so fewer are made
 
 
@@ -46,7 +48,7 @@ BUDGETS = {
 class Auto(Method):
     families: tuple[Family, ...] = FAMILIES
 
-    searches = True
+    searches = detects = True
 
     @property
     def layout(self) -> Layout:
@@ -60,24 +62,34 @@ class Auto(Method):
         if study.units.constant:
             return Model(), None
         exam = exam_of(study, budget.search_cells)
-        if np.count_nonzero(values == values) < FEW or not len(exam.truth):
-            return Model.of(presets.smooth(study.survey).stage), exam
-        tuner = Tuner(Brief(study, budget.pace, chain(values, study.survey)), exam, budget)
-        again = [family for family in self.families if family.repeats]
-        turns = [*self.families, *again * (budget.rounds - 1)]
+        if not len(exam.truth):
+            return Model.of(presets.smooth(study.survey).stage), None
+        brief = Brief(study, budget.pace, study.problem.fold or chain(values, study.survey))
+        exam.anchor = anchor_for(study, exam, brief.chained)
+        tuner, few = Tuner(brief, exam, budget), np.count_nonzero(~np.isnan(values)) < FEW
+        turns = [
+            *self.families,
+            *[family for family in self.families if family.repeats] * (budget.rounds - 1),
+        ]
         for done, family in enumerate(turns):
             study.progress(done / len(turns))
-            tuner.tune(family)
+            if family.plain or not few:
+                tuner.tune(family)
         model = Model.of(tuner.outcome(), tuple(tuner.trials))
+        if exam.cells >= 4 * values.size:  # few cells are left that it has not marked
+            return model, exam
         exam.keep_only([])
         cells = max(budget.audit_cells, BUDGETS["normal"].audit_cells * gaps_are_large(exam))
-        return model, exam_of(study, cells, after=exam)
+        audit = exam_of(study, cells, after=exam)
+        audit.anchor = exam.anchor
+        return model, audit
 
 
 class Tuner:
     def __init__(self, brief: Brief, exam: Exam, budget: Budget) -> None:
         self.brief, self.exam, self.budget, self.rng = brief, exam, budget, brief.study.rng
-        self.found: list[Stage] = [MEAN]
+        self.found: list[Stage] = list(dict.fromkeys([MEAN, exam.anchor]))
+        self.prices = {exam.anchor: 3 * budget.worth, MEAN: 0.0}
         self.latest: dict[str, Stage] = {"mean": MEAN}  # by family
         self.trials: list[Trial] = []
 
@@ -89,17 +101,19 @@ class Tuner:
         if not family.applies(brief):
             return
         usual, dimensions = family.stage(brief), len(family.knobs(brief))
+        if usual in self.found:
+            return
         trials = self.budget.trials // (4 if brief.study.problem.values.size < SMALL else 1)
         trials = max(1, int(trials * family.trials(brief))) if self.behind(usual) < PROMISE else 1
         candidates = self.rng.random((150 if trials > 1 else 0, dimensions))
         # Most candidates change a few settings only: a handful of trials cannot sort out more.
         candidates[self.rng.random(candidates.shape) > 0.6] = 0.5
-        loss = try_settings(family.name, lambda at: family.stage(brief, at), self.exam, self.trials)
-        best = family.stage(
-            brief, minimise(loss, candidates, [np.full(dimensions, 0.5)], trials, self.rng)[0]
-        )
+        loss = try_settings(family.name, partial(family.stage, brief), self.exam, self.trials)
+        settings = minimise(loss, candidates, [np.full(dimensions, 0.5)], trials, self.rng)[0]
+        best = family.stage(brief, settings)
         self.latest[family.name] = best if self.exam.better(best, usual) else usual
         self.found.append(self.latest[family.name])
+        self.prices[self.found[-1]] = self.budget.worth * family.price
         self.exam.keep_only(self.found)
 
     def behind(self, stage: Stage) -> float:
@@ -112,6 +126,9 @@ class Tuner:
         return last if self.behind(last) < 1.1 and not self.exam.better(best, last, 2.5) else best
 
     def outcome(self) -> Stage:
-        stage = blend(self.found, self.exam, self.budget.worth)
-        clear = self.exam.error(stage) < 0.8 * self.exam.error(MEAN)
-        return stage if clear or self.exam.better(stage, MEAN, 2.5) else MEAN
+        exam = self.exam
+        stage = blend(self.prices, exam, exam.anchor, free=not self.brief.large)
+        # On a lattice the exam is far harder than the task, and may show nothing although there is much.
+        harder = len(exam.truth) > 0.4 * sum(np.count_nonzero(s.block.data.gaps == 0) for s in exam.sheets)
+        clear = exam.error(stage) < 0.9 * exam.error(MEAN)
+        return stage if clear or harder or exam.better(stage, MEAN, 2.5) else MEAN

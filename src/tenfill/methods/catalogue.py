@@ -2,4 +2,5 @@
 
 PRESETS = ("trbo-equal", "tnn-dct", "snn", "kbr", "wstnn", "htnn-dct", "tctv", "smooth")
 METHODS = ("auto", "trbo", *PRESETS)
+KINDS = ("number", "positive", "angle", "intermittent", "cumulative", "category")
 EFFORTS = ("quick", "normal", "best")

@@ -33,4 +33,4 @@ def cleaner_for(study: Study, fill: Stage) -> Stage:
         # A level too low to clean anything still fills well, so ties go to the higher.
         best.append(next(one for one in tried if exam.error(one) <= 1.01 * least))
         exam.keep_only([fill, *best])
-    return blend(best, exam, budget.worth)
+    return blend(dict.fromkeys(best, budget.worth), exam, min(best, key=exam.error))

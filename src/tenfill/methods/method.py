@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from tenfill.errors import InputError
+from tenfill.kinds.coding import Coding
 from tenfill.measure.exam import Exam
 from tenfill.measure.study import Study
 from tenfill.models.model import Model
@@ -15,6 +16,7 @@ class Method(ABC):
     """A way to come by a model."""
 
     searches = False  # whether it holds cells out
+    detects = False  # whether it finds what kind of value each variable holds
 
     @property
     def title(self) -> str:
@@ -24,6 +26,11 @@ class Method(ABC):
     def layout(self) -> Layout:
         """As far as it is known before the data is."""
         return Layout()
+
+    @property
+    def coding(self) -> Coding | None:
+        """The kinds of value that it knows already."""
+        return None
 
     def lay_out(self, problem: Problem) -> Layout:
         return self.layout
@@ -51,6 +58,10 @@ class Given(Method):
     @property
     def layout(self) -> Layout:
         return self.model.layout
+
+    @property
+    def coding(self) -> Coding | None:
+        return self.model.coding
 
     def choose(self, study: Study) -> tuple[Model, None]:
         return self.model, None

@@ -80,7 +80,7 @@ def tctv(survey: Survey) -> Model:
     return from_smooth(survey, terms, Schedule(0.2, 0.005, 24))
 
 
-def smooth(survey: Survey, steps: int = 40) -> Model:
+def smooth(survey: Survey, steps: int = 300) -> Model:
     """Laplace interpolation, with each axis weighted by how smooth the data is along it."""
     return Model((survey.roughness(),), Schedule(steps=steps), centred=True)
 

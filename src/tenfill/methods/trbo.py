@@ -8,9 +8,11 @@ import numpy as np
 
 from tenfill.bayes.optimiser import Policy, minimise, simplex
 from tenfill.errors import InputError
+from tenfill.kinds.coding import Coding
 from tenfill.measure.exam import Exam, crops, exam_of
 from tenfill.measure.holdout import scattered
 from tenfill.measure.study import Study
+from tenfill.methods.anchor import anchor_for
 from tenfill.methods.method import Method
 from tenfill.methods.presets import Preset
 from tenfill.models.model import Model, Trial
@@ -59,12 +61,18 @@ class Search(Method):
     def layout(self) -> Layout:
         return self.model.layout if self.model else Layout()
 
+    @property
+    def coding(self) -> Coding | None:
+        return self.model.coding if self.model else None
+
     def choose(self, study: Study) -> tuple[Model, Exam | None]:
         model = self.model or Preset("trbo-equal").choose(study)[0]
         if study.units.constant:
             return model, None
         model, exam = search_weights(self, model, study)
-        return model, exam_of(study, exam.cells, after=exam)
+        audit = exam_of(study, exam.cells, after=exam)
+        audit.anchor = anchor_for(study, audit, study.problem.fold)
+        return model, audit
 
 
 class Trbo(Search):

@@ -17,7 +17,7 @@ from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 from cattrs import Converter
 
-from tenfill import stages
+from tenfill import kinds, stages
 from tenfill.errors import InputError
 from tenfill.models.migrations import MIGRATIONS
 
@@ -73,8 +73,9 @@ def _descendants(kind: Any) -> Iterator[type]:
 
 @cache
 def _converter() -> Converter:
-    for module in iter_modules(stages.__path__):
-        import_module(f"{stages.__name__}.{module.name}")
+    for package in (stages, kinds):
+        for module in iter_modules(package.__path__):
+            import_module(f"{package.__name__}.{module.name}")
     converter = Converter(detailed_validation=False)
 
     def by_kind(value: Any, hint: Any) -> Any:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from tenfill.atomic import atomic
 from tenfill.errors import InputError
+from tenfill.kinds.coding import Coding
+from tenfill.models.calibration import Calibration
 from tenfill.penalties import Fit
 from tenfill.schedule import Schedule
 from tenfill.solver.block import Stage
@@ -42,6 +44,8 @@ class Model:
         temper: The terms see the data divided by this power of its slices' sizes, so that large slices
             do not drown out small ones.
         periods, order, scaled, centred, tile, robust: See `Layout`.
+        coding: The kind of value that each variable holds. None takes the values as they come.
+        calibration: Of the error, which the expected value of a warped variable depends on.
         trials: The search that found this model.
         parts: The models of a Dataset's other grids, by their dimensions.
     """
@@ -59,6 +63,8 @@ class Model:
     centred: bool = False
     tile: tuple[int, ...] = ()
     robust: bool = False
+    coding: Coding | None = field(default=None, repr=False, kw_only=True)
+    calibration: Calibration | None = field(default=None, repr=False, kw_only=True)
     trials: tuple[Trial, ...] = field(default=(), repr=False, hash=False)
     parts: Mapping[str, "Model"] = field(default_factory=dict, repr=False, hash=False)
 
@@ -72,7 +78,7 @@ class Model:
 
     @staticmethod
     def of(stage: Stage, trials: tuple[Trial, ...] = ()) -> "Model":
-        return Model(start=stage.shares if isinstance(stage, Blend) else ((1.0, stage),), trials=trials)
+        return Model(start=stage.shares if type(stage) is Blend else ((1.0, stage),), trials=trials)
 
     @property
     def stage(self) -> Stage:

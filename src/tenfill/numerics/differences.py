@@ -14,13 +14,15 @@ def difference_adjoint(x: Array, axis: int) -> Array:
     return namespace(x).roll(x, 1, axis=axis) - x
 
 
-def conductance(positions: np.ndarray | None, like: Array, axis: int) -> Array:
-    """How tightly each pair of neighbours is tied: 1 at the usual step, less across a longer one."""
+def spacing(positions: np.ndarray | None, like: Array, axis: int) -> tuple[Array, Array]:
+    """The steps between neighbours and the width of each cell, in units of the usual step."""
     if positions is None or len(positions) < 2:
-        return 1.0
+        return 1.0, 1.0
     steps = np.abs(np.diff(np.asarray(positions, dtype=float)))
-    ties = (np.median(steps) / steps).reshape(-1, *[1] * (like.ndim - axis - 1))
-    return beside(ties, like, real_dtype(like))
+    steps /= np.median(steps)
+    widths = np.convolve(np.pad(steps, 1, "edge"), [0.5, 0.5], "valid")
+    shape = (-1, *[1] * (like.ndim - axis - 1))
+    return tuple(beside(x.reshape(shape), like, real_dtype(like)) for x in (steps, widths))
 
 
 def add_laplacian(total: Array, x: Array, axis: int, ties: Array) -> None:
@@ -30,6 +32,20 @@ def add_laplacian(total: Array, x: Array, axis: int, ties: Array) -> None:
     flow *= ties
     total[first] -= flow
     total[second] += flow
+
+
+def free_ends(total: Array, x: Array, axis: int, ties: Array, widths: Array) -> None:
+    """Take out of a squared Laplacian what it charges for the slope at each end of the axis."""
+    length = x.shape[axis]
+
+    def at(array: Array, place: int) -> Array:
+        return array if isinstance(array, int | float) else array[place : place + 1, ...]
+
+    for end, inner, edge in ((0, 1, 0), (length - 1, length - 2, length - 2)):
+        outside, inside = along(axis, slice(end, end + 1)), along(axis, slice(inner, inner + 1))
+        flow = (x[outside] - x[inside]) * (at(ties, edge) ** 2 / at(widths, end))
+        total[outside] -= flow / at(widths, end)
+        total[inside] += flow / at(widths, inner)
 
 
 def blur(x: Array, axis: int) -> Array:

@@ -8,11 +8,13 @@ from itertools import islice, product
 
 import numpy as np
 
-from tenfill.arrays import Array, Shape, beside, real_dtype, zeros
+from tenfill.arrays import Array, Shape, along, beside, namespace, real_dtype, zeros
 
 TILE = 1 << 21  # the most cells that are solved as one
+MARGIN = 64  # slices by which an axis that goes round is carried on past each end
 
 Index = tuple[int, ...]
+Box = tuple[slice, ...]
 Spans = Sequence[Sequence[slice]]  # for each axis, where its blocks lie
 
 
@@ -58,15 +60,15 @@ class Grid:
 
     @property
     def spans(self) -> Spans:
-        return [[span for span, _ in along] for along in self.cuts]
+        return [[span for span, _ in pieces] for pieces in self.cuts]
 
     @property
     def sides(self) -> Shape:
         """Of the largest tile."""
-        return tuple(max(len(ramp) for _, ramp in along) for along in self.cuts)
+        return tuple(max(len(ramp) for _, ramp in pieces) for pieces in self.cuts)
 
     def __getitem__(self, index: Index) -> Tile:
-        pieces = [along[at] for along, at in zip(self.cuts, index, strict=True)]
+        pieces = [own[at] for own, at in zip(self.cuts, index, strict=True)]
         return Tile(tuple(span for span, _ in pieces), tuple(ramp for _, ramp in pieces))
 
     def batches(self, size: int) -> Iterator[list[Index]]:
@@ -89,10 +91,16 @@ class Grid:
         """The whole array, from one for each tile."""
         if len(parts) == 1:
             return parts[0]
-        whole = zeros(tuple(along[-1].stop for along in self.spans), parts[0])
+        whole = zeros(tuple(pieces[-1].stop for pieces in self.spans), parts[0])
         for part, tile in zip(parts, self.tiles(), strict=True):
             whole[tile.block] += part * beside(tile.weights, part, real_dtype(part))
         return whole
+
+
+def with_margins(x: Array, axis: int, margin: int) -> Array:
+    """For an axis that goes round."""
+    ends = along(axis, slice(x.shape[axis] - margin, None)), along(axis, slice(0, margin))
+    return namespace(x).concat([x[ends[0]], x, x[ends[1]]], axis=axis)
 
 
 def shrunk_to(shape: Shape, budget: int, whole: tuple[int, ...] = ()) -> Shape:

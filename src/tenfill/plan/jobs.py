@@ -22,7 +22,7 @@ from tenfill.errors import InputError
 from tenfill.plan.gaps import as_floats, count, find_gaps, in_long_outages, too_far, with_markers
 from tenfill.plan.limits import Limits, find_limits, write
 from tenfill.plan.opening import open_container
-from tenfill.plan.options import Options, Range, read_bounds, read_max_gap, read_missing
+from tenfill.plan.options import Options, Range, read_bounds, read_kinds, read_max_gap, read_missing
 from tenfill.plan.sentinels import Tally, refuse_infinities, refuse_sentinels
 from tenfill.plan.stacking import Stacking, stacking_for
 from tenfill.problem import Problem
@@ -69,7 +69,7 @@ class Job:
     """The variables of one cube that have anything to learn from."""
 
     entries: tuple[Entry, ...]
-    context: tuple[Array, ...]  # the floats of variables that are only learned from
+    context: tuple[Entry, ...]  # variables that are only learned from
     stacking: Stacking
 
     @property
@@ -85,13 +85,14 @@ class Job:
         return any(count(entry.cells.wanted) for entry in self.entries)
 
     def problem(self) -> Problem:
-        values = self.stacking.join([*(entry.floats for entry in self.entries), *self.context], math.nan)
+        values = self.stacking.join([entry.floats for entry in (*self.entries, *self.context)], math.nan)
         if isinstance(values, np.ndarray):
             values = values.view()
             values.flags.writeable = False  # it may be the user's own array
         wanted = [entry.cells.wanted for entry in self.entries]
-        wanted += [np.zeros(floats.shape, bool) for floats in self.context]
-        return Problem(values, self.stacking.join(wanted, False), self.stacking.axes)
+        wanted += [np.zeros(entry.floats.shape, bool) for entry in self.context]
+        kinds = tuple(entry.variable.kind for entry in (*self.entries, *self.context))
+        return Problem(values, self.stacking.join(wanted, False), self.stacking.axes, kinds)
 
     def split(self, array: Array) -> dict[Hashable, Array]:
         """An array that is laid out like the problem, by variable."""
@@ -117,13 +118,17 @@ class Reading:
         for cube in self.cubes:
             _check(cube, self.longest)
         self.bounds = read_bounds(options.bounds, {v.name for cube in self.cubes for v in cube.variables})
+        self.kinds = read_kinds(
+            options.kinds, {v.name for c in self.cubes for v in (*c.variables, *c.context)}
+        )
 
     def marks(self, given: Variable, cube: Cube) -> tuple[Variable, Array | None]:
         """The variable with all its gaps and markers, and the cells that are to be left out."""
         variable, markers = with_markers(given, self.missing.values)
         marked = [self.container.align(cells, cube, variable) for cells in self.missing.cells]
         excluded = _excluded(self.container, cube, variable, self.options)
-        return replace(variable, gaps=find_gaps(variable, markers, marked)), excluded
+        kind = self.kinds.get(variable.name, variable.kind)
+        return replace(variable, gaps=find_gaps(variable, markers, marked), kind=kind), excluded
 
     def entry(self, cube: Cube, variable: Variable, excluded: Array | None) -> Entry:
         """What is to become of a marked variable. It has no limits yet."""
@@ -200,12 +205,12 @@ def make_plan(data: Any, options: Options) -> Plan:
         limits = reading.rules([entry.variable for entry in entries]).judge(tallies)
         return [replace(entry, limits=own) for entry, own in zip(entries, limits, strict=True)]
 
-    def context(cube: Cube) -> Iterator[Array]:
+    def context(cube: Cube) -> Iterator[Entry]:
         for variable in cube.context:
             # A fault in a variable that was not asked for only keeps it from being learned from.
             with suppress(InputError):
-                if not is_complex(floats := settled([(variable, cube)])[0].floats):
-                    yield floats
+                if not is_complex((entry := settled([(variable, cube)])[0]).floats):
+                    yield entry
 
     entries = {e.variable.name: e for e in settled([(v, c) for c in reading.cubes for v in c.variables])}
     jobs = []

@@ -12,9 +12,11 @@ import numpy as np
 
 from tenfill.containers.axes import Axes
 from tenfill.errors import InputError
+from tenfill.methods.catalogue import KINDS
 
 Range = tuple[float | None, float | None]
 Bounds = Range | Mapping[Hashable, Range]
+Kinds = str | Mapping[Hashable, str]
 MaxGap = int | str | timedelta | np.timedelta64
 
 _SECONDS = {"s": 1, "sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
@@ -32,6 +34,7 @@ class Options:
     axes: Axes | None = None
     keys: Any = None
     add_rows: bool = False
+    kinds: Kinds | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,16 @@ def _range(pair: Range | None) -> Range:
     if not (-math.inf if low is None else low) <= (math.inf if high is None else high):
         raise InputError(f"No value lies within the bounds {pair!r}. Give the lower one first.")
     return low, high
+
+
+def read_kinds(kinds: Kinds | None, names: Collection[Hashable]) -> dict[Hashable, str]:
+    given = dict(kinds) if isinstance(kinds, Mapping) else dict.fromkeys(names if kinds else (), kinds or "")
+    for name, kind in given.items():
+        if name not in names:
+            raise InputError(f"The kinds name {name!r}, which is not being used. Leave it out.")
+        if kind not in KINDS:
+            raise InputError(f"There is no kind {kind!r}. Choose one of: {', '.join(KINDS)}.")
+    return given
 
 
 def read_max_gap(max_gap: MaxGap | None) -> int | np.timedelta64 | None:

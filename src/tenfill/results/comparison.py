@@ -11,11 +11,11 @@ import numpy as np
 from tenfill.arrays import Array, is_complex, moved_to, to_host
 from tenfill.errors import InputError
 from tenfill.measure.holdout import hold_out
+from tenfill.numerics.baselines import linear_fill, mean_fill
 from tenfill.plan.gaps import count
 from tenfill.plan.jobs import Entry, Job
 from tenfill.plan.sentinels import extremes
 from tenfill.problem import Problem
-from tenfill.results.baselines import linear_fill, mean_fill
 from tenfill.results.wording import figure, table
 
 Filler = Callable[[Job, Problem], Array]
@@ -112,7 +112,7 @@ def compare_methods(
         part: Any = (..., chosen) if job.stacking.stacked else ...
         hidden, among = np.zeros_like(observed), observed[part]
         if keep is None:
-            hidden[part] = hold_out(among, wanted[part], rng)
+            hidden[part] = hold_out(among, wanted[part], rng) > 0
         else:
             hidden[part] = among & (rng.random(among.shape) >= keep)
         if hidden.sum() == among.sum():

@@ -114,6 +114,7 @@ class Result(_Outcome):
         self._outliers = _by_variable(solved, "outliers")
         self._nothing_to_learn = bool(solved) and all(answer.nothing_to_learn for _, answer in solved)
         self._models = {e.variable.name: answer.model for job, answer in solved for e in job.entries}
+        self._kinds = {name: kind for job, answer in solved for name, kind in _kinds(job, answer.model)}
         self.reports: tuple[Report, ...] = tuple(report for _, answer in solved for report in answer.reports)
         self._settings["seconds"] = time.perf_counter() - start
 
@@ -134,13 +135,17 @@ class Result(_Outcome):
     def _rmse(self, names: Collection[Hashable]) -> float | None:
         counts, norms = self._figures
         filled = {n: own["filled"] for n, own in zip(self._entries, counts, strict=True) if n in names}
-        cells = sum(filled[name] for name in names if name in norms)
-        return math.hypot(*(norms.get(name, 0) for name in names)) / math.sqrt(cells) if cells else None
+        known = [name for name in names if not math.isnan(norms.get(name, math.nan))]
+        cells = sum(filled[name] for name in known)
+        return math.hypot(*(norms[name] for name in known)) / math.sqrt(cells) if cells else None
 
     @cached_property
     def std(self) -> Any:
-        """The expected error of each cell, and 0 where none was filled. None if nothing was held out."""
-        return self._label(self._std, _zeros) if self._std else None
+        """The expected error of each cell, 0 where none was filled, and NaN where it is not known.
+
+        None if nothing was held out.
+        """
+        return self._label(self._std, _unknown) if self._std else None
 
     @cached_property
     def uninformed(self) -> Any:
@@ -161,7 +166,7 @@ class Result(_Outcome):
         """Counts and errors, in all and for each variable in its own units, fit for JSON."""
         summary = self._summary(self._figures[0])
         for name, each in zip(self._entries, summary["variables"], strict=True):
-            each["rmse"] = self._rmse([name])
+            each["rmse"], each["kind"] = self._rmse([name]), self._kinds.get(name)
         return {
             "rmse": self.rmse,
             "nothing_to_learn": self._nothing_to_learn,
@@ -250,6 +255,14 @@ def _by_variable(solved: Sequence[tuple[Job, Any]], field: str) -> dict[Hashable
     }
 
 
+def _kinds(job: Job, model: Model) -> Iterator[tuple[Hashable, str]]:
+    """In words. A variable whose slices were found to be unlike quantities may have several."""
+    found, count = model.coding.kinds if model.coding else (), len(job.entries) + len(job.context)
+    for at, entry in enumerate(job.entries):
+        own = found[at::count] if len(found) % count == 0 else ()
+        yield entry.variable.name, "; ".join(dict.fromkeys(kind.name for kind in own)) or "number"
+
+
 def _rewritten(plan: Plan, estimates: Mapping[Hashable, Array]) -> Any:
     entries = plan.entries.items()
     return plan.container.replace(
@@ -267,9 +280,9 @@ def _counts(masks: Iterator[Mapping[str, Array]]) -> list[dict[str, int]]:
     return [{key: count(cells) for key, cells in own.items()} for own in masks]
 
 
-def _zeros(entry: Entry) -> Array:
+def _unknown(entry: Entry) -> Array:
     xp = namespace(entry.floats)
-    return xp.zeros_like(xp.real(entry.floats))
+    return xp.where(entry.cells.wanted, math.nan, xp.zeros_like(xp.real(entry.floats)))
 
 
 def _nowhere(entry: Entry) -> Array:

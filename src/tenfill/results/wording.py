@@ -35,7 +35,15 @@ def describe_fill(summary: Summary) -> str:
         lines.append(f"Nothing informs {summary['uninformed']:,} of the filled cells: they hold a mean.")
     if summary["outliers"]:
         outliers = _some(summary["outliers"], "outlier")
-        lines.append(f"Did not trust {outliers} among the observed cells when filling.")
+        names = [each["name"] for each in variables if each["outliers"] and each["name"]]
+        among = f"in {', '.join(names[:_MOST_ROWS])}" if names else "among the observed cells"
+        lines.append(
+            f"Did not trust {outliers} {among} when filling; the expected error allows for more like them. "
+            "trust=True (--trust) learns from every cell."
+        )
+    if found := [each for each in variables if each["kind"] not in (None, "number")][:_MOST_ROWS]:
+        kinds = (f"{each['name'] or 'the data'} ({each['kind']})" for each in found)
+        lines.append(f"Kinds of value: {', '.join(kinds)}. kinds= (--kind) overrides them.")
     return "\n".join(lines + _notes(summary))
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from tenfill.arrays import Array, namespace, with_precision
 from tenfill.core.apply import over_blocks
 from tenfill.core.learn import Settings
-from tenfill.core.recovery import check_fillable, recover, trusted
+from tenfill.core.recovery import check_fillable, recover
+from tenfill.core.trusting import trusted
 from tenfill.measure.lay_out import lay_out
 from tenfill.measure.study import Study
 from tenfill.measure.survey import survey
@@ -49,7 +50,7 @@ def separate(problem: Problem, settings: Settings, progress: Progress = quiet) -
 def split(problem: Problem, settings: Settings, progress: Progress) -> tuple[Array, Array, Model]:
     """The low-rank part, the flagged cells and the model."""
     xp, host = namespace(problem.values), problem.on_the_host()
-    tame = trusted(host, robust=True)[0]  # lone wild cells would pass for other units, or for peaks
+    tame = trusted(host, None, robust=True)[0]  # lone wild cells would pass for other units, or for peaks
     layout = replace(lay_out(tame), robust=False)
     host = layout.arrange(host)
     bulk = Bulk.of(host.values, layout.scaled)
@@ -75,7 +76,9 @@ def split(problem: Problem, settings: Settings, progress: Progress) -> tuple[Arr
     choosing, solving = portions(progress, [3, 2])
     choice = Balancer(study, height).choose(choosing)
     model, data = choice.model, standard(layout.arrange(problem), choice.exact)
-    grid, parts = over_blocks(lambda block, _: block.estimate(model.stage), data, model, units.mean, solving)
+    grid, parts = over_blocks(
+        lambda block, _: block.estimate(model.stage), data, model, units.mean, found.roughness(), solving
+    )
     low_rank = grid.stitched(parts)
     flagged = standing_out(data.values, low_rank, choice, found, bulk.grain / units.scale)
     low_rank = units.natural(xp.astype(low_rank, problem.values.dtype, copy=False))

@@ -1,8 +1,9 @@
 """One block of standardised data, and what a stage is: anything that turns a block into a fill."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,13 +13,21 @@ from tenfill.problem import Axis
 from tenfill.solver.engine import Observations, Report
 from tenfill.terms import Roughness
 
+Kept = TypeVar("Kept")
+
 
 class Stage(ABC):
     """A frozen dataclass of settings. It asks the block for the fills of the stages that it builds on."""
 
+    local = False  # whether `at` costs less than the whole estimate
+
     @abstractmethod
     def estimate(self, block: "Block") -> Array:
         """A value for every cell, observed ones included."""
+
+    def at(self, block: "Block", cells: np.ndarray) -> np.ndarray:
+        """The estimate at these flat indices of gaps, on the host."""
+        return to_host(block.estimate(self)).take(cells)
 
     def variance(self, block: "Block") -> Array | None:
         """That of the estimate's error at each cell, if the stage knows it."""
@@ -65,16 +74,22 @@ class Block:
         values: Array,
         axes: tuple[Axis, ...],
         mean: complex,
+        roughness: Roughness,
         tick: Callable[[], None] = lambda: None,
     ) -> None:
+        """`roughness` says how tightly each axis ties its cells, and so what depth in a gap means."""
         xp, values = namespace(values), permute(values, range(values.ndim))
         missing = xp.isnan(values)
         known = xp.where(missing, xp.zeros_like(values), values)
         self.data = Observations(known, xp.astype(missing, real_dtype(values)), axes)
-        self.mean, self.tick = mean, tick
+        self.shape, self.mean, self.roughness, self.tick = tuple(values.shape), mean, roughness, tick
         self.reports: list[Report] = []
         self.estimates: dict[Stage, Array] = {}
-        self.interpolated: tuple[object, Array] = None, None
+        self.memory: dict[Hashable, Any] = {}
+
+    def given(self) -> np.ndarray:
+        """On the host, with NaN in the gaps."""
+        return np.where(to_host(self.data.gaps) > 0, np.nan, to_host(self.data.values))
 
     def estimate(self, stage: Stage) -> Array:
         if stage not in self.estimates:
@@ -98,6 +113,14 @@ class Block:
         """A quick smooth fill, and how many doublings of distance each cell lies from the data."""
         roughness.check(self.data.values)
         key = roughness.couplings, roughness.unordered
-        if key != self.interpolated[0]:
-            self.interpolated = key, spread(self.data.values, 1 - self.data.gaps, *key)
-        return self.interpolated[1]
+        return self.remembered(key, lambda: spread(self.data.values, 1 - self.data.gaps, *key))
+
+    @property
+    def depth(self) -> Array:
+        return self.interpolation(self.roughness)[1]
+
+    def remembered(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+        """For work that several calls share."""
+        if key not in self.memory:
+            self.memory[key] = make()
+        return self.memory[key]

@@ -9,9 +9,10 @@ from typing import Literal
 
 import numpy as np
 
-from tenfill.arrays import Array, at_least, inner, namespace, real_dtype
+from tenfill.arrays import Array, namespace, real_dtype
 from tenfill.errors import ConvergenceWarning
 from tenfill.numerics.differences import difference, difference_adjoint
+from tenfill.numerics.multilevel import conjugate_gradients
 from tenfill.penalties import Fit
 from tenfill.problem import Axis
 from tenfill.schedule import Schedule
@@ -20,6 +21,7 @@ from tenfill.terms.term import check_axes
 from tenfill.threads import each
 
 INNER_STEPS = 4  # of conjugate gradients, in each update of X that involves differences
+SETTLED = 2e-3  # the movement, in units of the data's scale, at which roughness alone counts as solved
 
 
 @dataclass(frozen=True)
@@ -91,22 +93,6 @@ class Split:
         return pull if self.term.difference is None else difference_adjoint(pull, self.term.difference)
 
 
-def conjugate_gradients(
-    operator: Callable[[Array], Array], right: Array, x: Array, free: Array, steps: int
-) -> Array:
-    """Move x's free cells towards operator(x) = right."""
-    residual = free * (right - operator(x))
-    direction, power = residual, inner(residual, residual)
-    for _ in range(steps):
-        image = operator(direction)
-        image *= free
-        length = power / at_least(inner(direction, image), 1e-30)
-        x, residual = x + length * direction, residual - length * image
-        previous, power = power, inner(residual, residual)
-        direction = residual + power / at_least(previous, 1e-30) * direction
-    return x
-
-
 def total(arrays: Sequence[Array]) -> Array:
     """The sum, made in the first array."""
     first = arrays[0]
@@ -116,7 +102,7 @@ def total(arrays: Sequence[Array]) -> Array:
 
 
 def steps_of(terms: Sequence[Term | Roughness], schedule: Schedule) -> int:
-    """Roughness alone is one linear system, whose conjugate gradients take the schedule's steps."""
+    """Roughness alone is one linear system, whose conjugate gradients take at most the schedule's steps."""
     return schedule.steps if any(isinstance(term, Term) and term.weight for term in terms) else 1
 
 
@@ -134,7 +120,8 @@ def solve(
     x = start if fit else data.values + data.gaps * start
     level = schedule.level(0, to_tolerance)
     splits = [Split(term, x, level) for term in terms if isinstance(term, Term) and term.weight]
-    gradients = [term.gradient(x, data.axes) for term in terms if isinstance(term, Roughness)]
+    roughness = [term for term in terms if isinstance(term, Roughness)]
+    gradients = [term.gradient(x, data.axes) for term in roughness]
     plain = not gradients and all(split.term.difference is None for split in splits)
     stride = None if schedule.haste == 1 or fit else schedule.haste - (schedule.haste - 1) * data.gaps
     stride = stride if stride is None else xp.astype(stride, real_dtype(x))
@@ -160,7 +147,11 @@ def solve(
                     parts.append(split.mu * difference_adjoint(difference(x, axis), axis))
             return total(parts)
 
-        return conjugate_gradients(operator, right, x, data.gaps, INNER_STEPS if splits else schedule.steps)
+        if splits:
+            return conjugate_gradients(operator, right, x, data.gaps, INNER_STEPS)
+        precondition = roughness[0].preconditioner(data.gaps) if schedule.steps > 1 else None
+        settled = min(tolerance or SETTLED, SETTLED)
+        return conjugate_gradients(operator, right, x, data.gaps, schedule.steps, precondition, settled)
 
     last = schedule.cap if to_tolerance else steps_of(terms, schedule)
     for step in range(1, last + 1):

@@ -12,6 +12,8 @@ from tenfill.numerics.tiles import TILE, shrunk_to
 from tenfill.numerics.transforms import LONGEST_MATRIX
 from tenfill.problem import Axis, Problem
 
+LONGEST_SERIES = 1 << 16  # past this, the bands of a spectrum would outgrow the data
+
 
 def fold(x: Array, axis: int, period: int, padding: object) -> Array:
     xp, before, after = namespace(x), x.shape[:axis], x.shape[axis + 1 :]
@@ -61,7 +63,7 @@ class Layout:
         for axis, period in sorted(self.periods.items(), reverse=True):
             check_range("period", period, low=1, high=max(values.shape[axis], 10_000))
             values, wanted = fold(values, axis, period, np.nan), fold(wanted, axis, period, False)
-            axes[axis : axis + 1] = Axis(), Axis("ordered")
+            axes[axis : axis + 1] = Axis(fold="cycle"), Axis("ordered", fold="phase")
         # A view, so that each block is copied by the thread that solves it.
         order, xp = self.order or tuple(range(count)), namespace(values)
         return Problem(
@@ -87,6 +89,7 @@ class Layout:
             # An unfolding may not be long on both sides, as its cost is cubic in the shorter.
             if prod(cheap) > LONGEST_MATRIX * cheap[axis]:
                 cheap[axis] = min(cheap[axis], LONGEST_MATRIX)
+            cheap[axis] = min(cheap[axis], LONGEST_SERIES)
         return tuple(cheap)
 
 

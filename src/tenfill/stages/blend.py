@@ -1,10 +1,15 @@
 """A weighted sum of the fills of other stages."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from tenfill.arrays import Array
-from tenfill.errors import check_range
+import numpy as np
+
+from tenfill.arrays import Array, beside, namespace, to_host
+from tenfill.errors import InputError, check_range
+from tenfill.numerics.fitted import Fitted
+from tenfill.numerics.knots import DEPTHS, by_depth, for_variables
+from tenfill.problem import variable_of
 from tenfill.solver.block import Block, Stage
 
 
@@ -28,7 +33,33 @@ class Blend(Stage):
         weights = Counter[str]()
         for share, stage in self.shares:
             weights.update({label: share * weight for label, weight in stage.weights.items()})
-        return dict(weights)
+        return {label: weight for label, weight in weights.items() if weight}
 
     def to_tolerance(self, tolerance: float) -> Stage:
-        return Blend(tuple((share, stage.to_tolerance(tolerance)) for share, stage in self.shares))
+        return replace(self, shares=tuple((share, x.to_tolerance(tolerance)) for share, x in self.shares))
+
+
+@dataclass(frozen=True)
+class LocalBlend(Blend):
+    """Its weights vary with the variable and with the depth inside a gap. `shares` are their means."""
+
+    table: Fitted  # variables x knots of depth x stages
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.table.shape[1:] != (len(DEPTHS), len(self.shares)):
+            raise InputError("The model's weights do not fit its stages. Save it again from a fill.")
+
+    def estimate(self, block: Block) -> Array:
+        xp, variables = namespace(block.data.values), variable_of(block.data.axes, block.shape)
+        total, table = xp.zeros_like(block.data.values), for_variables(self.table.array, variables)
+        for member, stage in enumerate(self.inputs):
+            weights = by_depth(table[..., member], variables, block.depth)
+            needed = xp.broadcast_to(weights > 1e-6, block.shape)
+            if stage in block.estimates or not stage.local:
+                total += weights * block.estimate(stage) if xp.any(needed) else 0.0
+            elif len(cells := np.flatnonzero(to_host(needed & (block.data.gaps > 0)))):
+                some = np.array(to_host(block.data.values))
+                some.flat[cells] = stage.at(block, cells)
+                total += weights * beside(some, total)
+        return total

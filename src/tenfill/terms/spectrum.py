@@ -1,12 +1,10 @@
 """The view of an array as its coefficients in a separable basis."""
 
 from dataclasses import dataclass
-from functools import lru_cache
-
-import numpy as np
 
 from tenfill.arrays import Array, beside, energy, mode_product, namespace, real_dtype
 from tenfill.errors import check_range
+from tenfill.numerics.bands import bands
 from tenfill.numerics.transforms import Basis, Transform, checked
 from tenfill.terms.term import Gain, Shrinker, View, check_axes
 
@@ -42,17 +40,6 @@ class Spectrum(View):
         check_axes(tuple(range(len(self.transforms))), like)
         check_axes(self.pooled, like)
         return Coefficients(self, like)
-
-
-@lru_cache(maxsize=64)
-def bands(length: int, width: float) -> np.ndarray:
-    """Overlapping triangular bands that widen with the index and sum to 1: bands x length."""
-    knots = [0.0]
-    while knots[-1] < length - 1:
-        knots.append(knots[-1] + 1.2 + width * knots[-1])
-    places = np.array(knots) * (length - 1) / max(knots[-1], 1)
-    weights = np.stack([np.interp(np.arange(length), places, peak) for peak in np.eye(len(knots))])
-    return weights[weights.any(axis=1)]
 
 
 class Coefficients(Shrinker):

@@ -15,11 +15,9 @@ from dask.task_spec import Task, TaskRef
 
 from tenfill.arrays import Array, Shape
 from tenfill.containers.cube import Cube
-from tenfill.numerics.tiles import TILE, Grid, Index, Spans, shrunk_to
+from tenfill.numerics.tiles import TILE, Box, Grid, Index, Spans, shrunk_to
 
 UNCUT = 4  # data of no more tiles' worth than this is one tile, and fills as it does in memory
-
-Box = tuple[slice, ...]
 
 
 def grid_of(cube: Cube) -> Grid:

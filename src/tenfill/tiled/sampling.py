@@ -9,13 +9,12 @@ import numpy as np
 from tenfill.arrays import along
 from tenfill.containers.cube import Cube
 from tenfill.measure.survey import survey
-from tenfill.numerics.tiles import Grid
+from tenfill.numerics.tiles import Box, Grid
 from tenfill.plan.jobs import Entry
 from tenfill.plan.sentinels import Tally
 from tenfill.problem import Axis, Problem
 from tenfill.solver.layout import Layout
 from tenfill.tiled.facts import LazyReading
-from tenfill.tiled.graph import Box
 
 WINDOWS = 4
 PATIENCE = 12  # windows that are read in search of gaps, before those without any will do

@@ -32,7 +32,7 @@ class Share:
 
 
 def fields(dtype: np.dtype, learned: Learned) -> np.dtype:
-    std = [("std", np.finfo(dtype).dtype)] if learned.calibration else []
+    std = [("std", np.finfo(dtype).dtype)] if learned.measured else []
     return np.dtype([("values", dtype), *std, ("uninformed", bool), ("outliers", bool)])
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tenfill.containers.axes import with_wrap
 from tenfill.containers.calendar import complete, ordered_axis
 from tenfill.containers.names import POSITION, QUANTITY, SERIES, TIME, is_named
 from tenfill.containers.table.timestamps import Columns, Timestamps, find_timestamps, through_clock_changes
@@ -113,7 +114,7 @@ def _label_key(name: Hashable, column: pd.Series) -> Key:
     if is_named(name, QUANTITY):
         axis = Axis("variables")
     elif labels.dtype.kind in "iufmM" and not is_named(name, SERIES):
-        axis = ordered_axis(as_numpy(labels))
+        axis = with_wrap(ordered_axis(as_numpy(labels)), name, as_numpy(labels))
     elif isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
         axis = Axis("ordered")
     elif is_named(name, TIME):  # spelled in a way that is not known, so the file's order is the best clue

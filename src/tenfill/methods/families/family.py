@@ -60,6 +60,11 @@ class Brief:
         return self.study.effort == "quick"
 
     @property
+    def large(self) -> bool:
+        """Whether the gaps are so many that kriging them all would take longer than the rest."""
+        return int(np.count_nonzero(self.study.problem.wanted)) > (20_000 if self.quick else 100_000)
+
+    @property
     def survey(self) -> Survey:
         """Of a tile, as the stage sees it."""
         survey = replace(self.study.survey, shape=self.study.tile)
@@ -85,6 +90,8 @@ class Family:
     trials: Callable[[Brief], float] = lambda brief: 0.5  # its share of the effort's number
     follows: str | None = None  # the family whose fill it starts from, if not the leader
     repeats: bool = False  # whether it gains by starting again from a better fill
+    plain: bool = False  # whether it assumes so little that it suits a handful of cells
+    price: float = 1.0  # the cost of its solve, which multiplies the gain that is asked of it
 
     def stage(self, brief: Brief, settings: Sequence[float] | np.ndarray | None = None) -> Stage:
         """With each knob at a setting from 0 to 1. By default they are at 0.5, which is the usual."""

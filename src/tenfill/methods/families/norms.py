@@ -41,21 +41,22 @@ def unfolded(family: Family, trials: float) -> Family:
 
 
 def _smooth_knobs(brief: Brief) -> list[Knob]:
-    axes, usual = brief.survey.axes, brief.survey.roughness().couplings
+    usual = brief.survey.roughness().couplings
+    axes = [axis for axis in brief.survey.axes if usual[axis]]
     couplings = [Knob(f"coupling {axis}", usual[axis], 8) for axis in axes if len(axes) > 1]
-    return [Knob("bending", 0.9, 1, share=True), *couplings]
+    return [Knob("bending", 0.95, 0.7, share=True), *couplings]
 
 
 def _smooth(brief: Brief, values: Values) -> Solve:
     usual = brief.survey.roughness(values["bending"])
     couplings = [values.get(f"coupling {axis}", c) for axis, c in enumerate(usual.couplings)]
-    term = replace(usual, couplings=tuple(c / max(couplings) for c in couplings))
+    term = replace(usual, couplings=tuple(c / (max(couplings) or 1) for c in couplings))
     hasty = brief.quick and len(brief.spatial) == len(brief.survey.smooth) == 2
-    schedule = Schedule(steps=1 if hasty else round(20 * brief.pace))
+    schedule = Schedule(steps=1 if hasty else round(60 * brief.pace**2))
     return Solve((term,), schedule, start=None if brief.start == MEAN else brief.start, joined=brief.joined)
 
 
-SMOOTH = Family("smooth", _smooth, _smooth_knobs, follows="mean")
+SMOOTH = Family("smooth", _smooth, _smooth_knobs, follows="mean", plain=True)
 
 
 def _unfoldings(brief: Brief) -> dict[int, Knob]:

@@ -1,0 +1,83 @@
+"""What the observed cells are, before any model sees them: their kinds, and which of them are wild."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tenfill.arrays import Array, beside, energy, namespace, real_dtype, to_host
+from tenfill.kinds.coding import Coding
+from tenfill.kinds.number import Number
+from tenfill.measure.detection import kind_of, lines_of
+from tenfill.measure.lay_out import variable_axes
+from tenfill.measure.outliers import wild_cells
+from tenfill.methods.method import Method
+from tenfill.problem import Axis, Problem
+from tenfill.threads import each
+
+
+def coding_for(problem: Problem, method: Method) -> Coding | None:
+    """None if the values are taken as they come, as the published methods do."""
+    problem, known = problem.on_the_host(), method.coding
+    if known and not any(problem.kinds):
+        if len(known.kinds_for(problem.values.shape)) != len(known.kinds):
+            return known
+        kinds = (k if k.suits(own[~np.isnan(own)]) else Number() for k, own in known.variables(problem))
+        kept = tuple(kinds)
+        # The stages expect the axes that they were learned on.
+        return replace(
+            known,
+            kinds=kept if known.plain or not Coding((), kept).plain else (Number(low=-1e300),) * len(kept),
+        )
+    if not (method.detects or any(problem.kinds)):
+        return None
+    coding = Coding(variable_axes(problem) if method.detects else problem.variables, ())
+    variables, axes = coding.split(problem.values), others(problem, coding)
+
+    def kind(number: int) -> Number:
+        values, asked = variables[number], (problem.kinds or ("",))[number % max(len(problem.kinds), 1)]
+        if not asked and values.dtype.kind != "c" and 0 < np.count_nonzero(values < 0) < 0.03 * values.size:
+            values = np.where(wild_cells(values, lines_of(axes, values.shape)) & (values < 0), np.nan, values)
+        return kind_of(values, axes, asked or ("" if method.detects else "number"))
+
+    return replace(coding, kinds=tuple(each(kind, range(len(variables)))))
+
+
+def others(problem: Problem, coding: Coding) -> list[Axis]:
+    return [axis for a, axis in enumerate(problem.axes) if a not in coding.axes]
+
+
+def trusted(problem: Problem, coding: Coding | None, robust: bool) -> tuple[Problem, Array]:
+    """The problem without its wild cells, if those are resisted, and where they were."""
+    xp, values = namespace(problem.values), problem.values
+    if not robust:
+        return problem, xp.zeros_like(problem.wanted)
+    coding = coding or Coding(problem.variables, ())
+    axes = others(problem, coding)
+
+    def wild_in(kind: Number, own: np.ndarray) -> np.ndarray:
+        judged = kind.judged(own) if own.ndim else None
+        return np.zeros(own.shape, bool) if judged is None else wild_cells(judged, lines_of(axes, own.shape))
+
+    wild = coding.whole(np.array([wild_in(*pair) for pair in coding.variables(problem)]), values.shape)
+    if wild.any():
+        values = xp.where(beside(wild, values), beside(np.nan, values, values.dtype), values)
+    return replace(problem, values=values), beside(wild, values)
+
+
+def with_wild_cells(
+    std: Array, filled: Array, problem: Problem, wild: Array, variables: tuple[int, ...]
+) -> Array:
+    """A gap is as likely to hide a wild value as an observed cell was to hold one."""
+    xp = namespace(std)
+    if not xp.any(wild):
+        return std
+    over, wild = tuple(axis for axis in range(std.ndim) if axis not in variables), to_host(wild)
+    values = to_host(problem.values)
+    squares = np.zeros(wild.shape)
+    squares[wild] = energy(
+        np.subtract(values[wild], to_host(filled)[wild], dtype=np.result_type(values, float))
+    )
+    more = np.sqrt(
+        squares.sum(over, keepdims=True) / np.maximum((~np.isnan(values)).sum(over, keepdims=True), 1)
+    )
+    return xp.hypot(std, beside(more, std, real_dtype(std)) * xp.astype(problem.wanted, std.dtype))

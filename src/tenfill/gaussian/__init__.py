@@ -1,0 +1,1 @@
+"""Gaussian fields: their covariance, fitted to data with gaps, and what it says of the gaps."""

@@ -1,0 +1,165 @@
+"""Kriging from a few neighbours: the fit of a covariance, and the mean and variance that it gives a gap."""
+
+from collections.abc import Sequence
+from math import prod
+
+import numpy as np
+
+from tenfill.arrays import energy
+from tenfill.gaussian.covariance import Covariance, kernels, mixed
+from tenfill.gaussian.neighbours import Neighbours
+from tenfill.gaussian.space import Space
+from tenfill.numerics.fitted import Fitted
+from tenfill.problem import Axis, variable_of
+from tenfill.threads import each
+
+MOST_GROUPS = 12  # of variables with a covariance of their own
+ROUNDS = 24
+JITTER = 1e-10  # of the variance, so that noiseless data can be solved
+BATCH = 2048  # neighbourhoods that are solved at once
+
+
+class Sites:
+    """The observed cells of a block, each less its series' mean, and where they lie."""
+
+    def __init__(
+        self, values: np.ndarray, axes: Sequence[Axis], space: Space, stretch: Sequence[float]
+    ) -> None:
+        stack, variables = space.stacked(values), variable_of(axes, values.shape)
+        self.shape, self.seen = stack.shape, ~np.isnan(stack)
+        self.variables, self.period = space.by_series(variables, values.shape), space.period(values.shape)
+        known = np.where(self.seen, stack, 0).reshape(len(stack), -1)
+        sums, counts = known.sum(1, np.result_type(known, float)), self.seen.reshape(known.shape).sum(1)
+        self.means = np.where(counts, sums / np.maximum(counts, 1), sums.sum() / max(counts.sum(), 1))
+        self.values = (known - self.means[:, None].astype(known.dtype)).ravel()
+        self.places, units = space.places(axes, values.shape)
+        self.lags = [unit * np.arange(p[-1] + 1) for p, unit in zip(self.places, units, strict=True)]
+        far = [p * unit * s for p, unit, s in zip(self.places, units, stretch, strict=True)]
+        self.stretch, self.neighbours = stretch, Neighbours(self.seen, far, self.period)
+
+    def series(self, cells: np.ndarray) -> np.ndarray:
+        return cells // prod(self.shape[1:])
+
+    def lag(self, cells: np.ndarray, others: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """For each row of cells and of others, the flat index of each pair's lag in a table by group."""
+        index = groups[:, None, None].astype(np.int32)
+        for axis, (places, lags) in enumerate(zip(self.places, self.lags, strict=True)):
+            own, theirs = (places[x // prod(self.shape[axis + 2 :]) % len(places)] for x in (cells, others))
+            index = np.abs(own[:, :, None] - theirs[:, None, :]) + index * np.int32(len(lags))
+        return index
+
+    def at(self, cells: np.ndarray) -> np.ndarray:
+        return np.where(cells < 0, 0, self.values[cells]).astype(np.result_type(self.values, float))
+
+
+def among(table: np.ndarray, lags: np.ndarray, near: np.ndarray) -> np.ndarray:
+    """The covariance matrix of each row of neighbours, in which an absent one stands alone."""
+    matrices, diagonal = table.take(lags), np.arange(near.shape[1])
+    variances = matrices[:, diagonal, diagonal] * (1 + JITTER) + 1e-14
+    if (near < 0).any():
+        matrices *= (near[:, :, None] >= 0) & (near[:, None, :] >= 0)
+    matrices[:, diagonal, diagonal] = variances
+    return matrices
+
+
+def fit_covariance(sites: Sites, samples: int, rng: np.random.Generator) -> Covariance:
+    """By the likelihood of some neighbourhoods, with MacKay's fixed point for the weights."""
+    groups, observed = _alike(sites), sites.neighbours.observed
+    of_cell, count = groups[sites.variables[sites.series(observed)]], groups.max() + 1
+    members = [observed[of_cell == group] for group in range(count)]
+    centres = np.concatenate(
+        [rng.choice(own, min(max(samples // count, 40), -(-len(own) // 6)), replace=False) for own in members]
+    )
+    near = sites.neighbours.around(centres)
+    lags = sites.lag(near, near, groups[sites.variables[sites.series(centres)]])
+    present, values = (near[:, :, None] >= 0) & (near[:, None, :] >= 0), sites.at(near)[..., None]
+
+    lengths, dimensions = sites.shape[1:], len(sites.lags)
+    periods = [0] * (dimensions - 1) + [sites.period]
+    bases = [kernels(h, n, dimensions, p) for h, n, p in zip(sites.lags, lengths, periods, strict=True)]
+    weights = np.full((count, *map(len, bases)), 1 / prod(map(len, bases)))
+
+    def by_kernel(matrices: np.ndarray) -> np.ndarray:
+        sums = np.bincount(lags.ravel(), (matrices * present).ravel(), table.size)
+        return np.maximum(mixed(sums.reshape(table.shape), bases), 0)
+
+    for _ in range(ROUNDS):
+        table = mixed(weights, [basis.T for basis in bases])
+        precisions = np.linalg.inv(among(table, lags, near))
+        pulls = precisions @ values
+        explained, expected = by_kernel((pulls @ pulls.conj().mT).real), by_kernel(precisions)
+        weights *= np.clip((explained + 1e-9) / (expected + 1e-9), 0.02, 20)
+        weights = np.clip(weights, 1e-14, 1e4)
+    stretch = tuple(map(float, sites.stretch))
+    return Covariance(
+        Fitted.of(weights.astype("f4")), tuple(groups.tolist()), lengths, bool(periods[-1]), stretch
+    )
+
+
+def _alike(sites: Sites) -> np.ndarray:
+    """A group for each variable. Where they are many, those that are about as rough share one."""
+    if (count := sites.variables.max() + 1) <= MOST_GROUPS:
+        return np.arange(count)
+    observed = sites.neighbours.observed
+    owner, jumps = sites.variables[sites.series(observed[1:])], energy(np.diff(sites.values[observed]))
+    roughness = np.log(
+        np.bincount(owner, jumps, count) / np.maximum(np.bincount(owner, None, count), 1) + 1e-9
+    )
+    steps = (roughness - roughness.min()) / max(np.ptp(roughness) / (MOST_GROUPS - 1), 0.7)
+    return np.unique(steps.astype(int), return_inverse=True)[1]
+
+
+class Conditional:
+    """What a covariance says of any cells of a stack, given the observed ones."""
+
+    def __init__(self, sites: Sites, covariance: Covariance) -> None:
+        self.sites = sites
+        self.table, groups = covariance.table(sites.lags, sites.period, sites.variables.max() + 1)
+        self.groups = groups[sites.variables]  # of each series
+
+    def mean(self, cells: np.ndarray, depths: np.ndarray) -> np.ndarray:
+        """Cells that lie close together, for their depth in a gap, share their neighbours and one solve."""
+        sites = self.sites
+        centres, own = np.unique(self._centres(cells, depths), return_inverse=True)
+        order = np.argsort(own, kind="stable")
+        edges = own[order].searchsorted(np.arange(0, len(centres) + BATCH, BATCH))
+        means = np.empty(len(cells), sites.values.dtype)
+
+        def solve(batch: int) -> None:
+            near, matrices = self._around(centres[batch * BATCH : (batch + 1) * BATCH])
+            pulls = np.linalg.solve(matrices, sites.at(near)[..., None])[..., 0]
+            members = order[edges[batch] : edges[batch + 1]]
+            for some in np.array_split(members, 1 + len(members) // (16 * BATCH)):
+                rows = own[some] - batch * BATCH
+                means[some] = (self._towards(cells[some], near[rows]) * pulls[rows]).sum(axis=1)
+
+        each(solve, range(len(edges) - 1))
+        return means + sites.means[sites.series(cells)].astype(means.dtype)
+
+    def variance(self, cells: np.ndarray) -> np.ndarray:
+        def solve(some: np.ndarray) -> np.ndarray:
+            near, matrices = self._around(some)
+            towards = self._towards(some, near)
+            prior = self.table.reshape(len(self.table), -1)[self.groups[self.sites.series(some)], 0]
+            known = (towards * np.linalg.solve(matrices, towards[..., None])[..., 0]).sum(axis=1)
+            return np.maximum(prior - known, JITTER * prior)
+
+        return np.concatenate(each(solve, np.array_split(cells, -(-len(cells) // BATCH))))
+
+    def _around(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        near = self.sites.neighbours.around(cells)
+        lags = self.sites.lag(near, near, self.groups[self.sites.series(cells)])
+        return near, among(self.table, lags, near)
+
+    def _towards(self, cells: np.ndarray, near: np.ndarray) -> np.ndarray:
+        lags = self.sites.lag(cells[:, None], near, self.groups[self.sites.series(cells)])
+        return self.table.take(lags[:, 0]) * (near >= 0)
+
+    def _centres(self, cells: np.ndarray, depths: np.ndarray) -> np.ndarray:
+        sites = self.sites
+        series, *index = np.unravel_index(cells, sites.shape)
+        size = 2.0 ** np.maximum(np.floor(depths) - 3, 0) * (1 if len(index) == 1 else 3)
+        for axis in range(len(index) - bool(sites.period)):  # each phase has neighbours of its own
+            side = np.maximum(size / sites.stretch[axis], 1).astype(int)
+            index[axis] = np.minimum(index[axis] // side * side + side // 2, sites.shape[axis + 1] - 1)
+        return np.ravel_multi_index([series, *index], sites.shape)

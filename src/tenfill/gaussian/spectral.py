@@ -1,0 +1,119 @@
+"""A stationary field on a torus: each series has its own spectrum, and their coherence varies by scale."""
+
+from functools import reduce
+from itertools import pairwise
+from math import prod
+
+import numpy as np
+
+from tenfill.arrays import (
+    Array,
+    Shape,
+    adjoint,
+    at_least,
+    beside,
+    energy,
+    fourier,
+    mode_product,
+    namespace,
+    real_dtype,
+)
+from tenfill.numerics.bands import bands, signed_bands
+
+GROWTH = 0.7  # of the bands in which the coherence is one matrix
+
+
+class Torus:
+    """Stacks of series of one shape, and their frequencies."""
+
+    def __init__(self, like: Array, width: float) -> None:
+        self.count, *lengths = like.shape
+        self.lengths, self.axes = tuple(lengths), tuple(range(1, like.ndim))
+        self.half: Shape = (*lengths[:-1], lengths[-1] // 2 + 1)
+        pools = [*(signed_bands(n, width) for n in lengths[:-1]), bands(self.half[-1], width)]
+        self.pools = [
+            [beside(m, like, real_dtype(like)) for m in (pool / pool.sum(1, keepdims=True), pool.T.copy())]
+            for pool in pools
+        ]
+        squares = [*(np.fft.fftfreq(n) ** 2 for n in lengths[:-1]), np.fft.rfftfreq(lengths[-1]) ** 2]
+        order = np.argsort(reduce(np.add.outer, squares).ravel(), kind="stable")
+        self.order, self.home = beside(order, like), beside(np.argsort(order), like)
+        edges = [0]
+        while edges[-1] < len(order):
+            edges.append(edges[-1] + max(int(2.5 * self.count), int(GROWTH * edges[-1]), 8))
+        self.rings = [slice(*ends) for ends in pairwise([*edges[: max(len(edges) - 2, 1)], len(order)])]
+
+    def forward(self, x: Array) -> Array:
+        return fourier(x).rfftn(x, axes=self.axes, norm="ortho")
+
+    def backward(self, z: Array) -> Array:
+        return fourier(z).irfftn(z, s=self.lengths, axes=self.axes, norm="ortho")
+
+    def smoothed(self, power: Array) -> Array:
+        """Means in bands, interpolated as logarithms, since a spectrum falls by powers."""
+        xp = namespace(power)
+        for axis, (gather, _) in enumerate(self.pools, 1):
+            power = mode_product(power, gather, axis)
+        power = xp.log(power + 1e-12)
+        for axis, (_, scatter) in enumerate(self.pools, 1):
+            power = mode_product(power, scatter, axis)
+        return xp.exp(power)
+
+    def by_ring(self, z: Array) -> list[Array]:
+        xp = namespace(z)
+        z = xp.reshape(z, (self.count, prod(self.half)))
+        z = xp.take(z, self.order, axis=1) if len(self.half) > 1 else z
+        return [z[:, ring] for ring in self.rings]
+
+    def whole(self, rings: list[Array]) -> Array:
+        xp = namespace(rings[0])
+        z = xp.concat(rings, axis=1)
+        return xp.reshape(
+            xp.take(z, self.home, axis=1) if len(self.half) > 1 else z, (self.count, *self.half)
+        )
+
+
+class CrossSpectrum:
+    """That of a complete stack. As a matrix it is sqrt(power) coherence sqrt(power)."""
+
+    def __init__(self, torus: Torus, x: Array, shrinkage: float) -> None:
+        xp, z = namespace(x), torus.forward(x)
+        power = torus.smoothed(energy(z))
+        power = power * torus.smoothed(energy(z) / power)  # a second pass mends the bias of the first
+        self.torus, self.amplitude = torus, xp.sqrt(power)
+        self.gains = {1.0: self.amplitude, 0.5: xp.sqrt(self.amplitude), -1.0: 1 / self.amplitude}
+        self.mixes: dict[float, list[Array]] = {}
+        self.eigen: list[tuple[Array, Array]] = []
+        if torus.count > 1:
+            rings = torus.by_ring(z / self.amplitude)
+            seen = [ring @ adjoint(ring) / ring.shape[1] for ring in rings]
+            identity = beside(np.eye(torus.count), x, real_dtype(x))
+            for at, ring in enumerate(rings):
+                # A ring with few frequencies leans on the rings beside it, and those on independence.
+                others = seen[max(0, at - 2) : at + 3]
+                usual = xp.real(sum(others)) / len(others) * (0.9 + 0.1 * identity)
+                lean = min(0.9, shrinkage * torus.count / ring.shape[1])
+                self.eigen.append(xp.linalg.eigh((1 - lean) * seen[at] + lean * usual))
+
+    def precision(self, x: Array) -> Array:
+        return self._through(x, -1.0, -1.0, -1.0)
+
+    def root(self, x: Array) -> Array:
+        """A symmetric stand-in for the square root, which preconditions the precision on the gaps."""
+        return self._through(x, 0.5, 0.5, 0.5)
+
+    def coloured(self, noise: Array) -> Array:
+        """A draw of the field."""
+        return self._through(noise, 0.0, 0.5, 1.0)
+
+    def _through(self, x: Array, before: float, power: float, after: float) -> Array:
+        torus = self.torus
+        z = torus.forward(x) * self.gains[before] if before else torus.forward(x)
+        if self.eigen:
+            if power not in self.mixes:
+                self.mixes[power] = [(u * at_least(v, 1e-5) ** power) @ adjoint(u) for v, u in self.eigen]
+            z = torus.whole(
+                [mix @ ring for mix, ring in zip(self.mixes[power], torus.by_ring(z), strict=True)]
+            )
+        z *= self.gains[after]
+        return torus.backward(z)

@@ -1,0 +1,87 @@
+"""The kind of each variable of an array, and so the array that the models see in its place."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from math import prod
+
+import numpy as np
+
+from tenfill.arrays import Array, Shape, beside, inverse_order, real_dtype, to_host
+from tenfill.errors import InputError
+from tenfill.kinds.number import Guess, Number
+from tenfill.problem import Axis, Problem
+
+
+@dataclass(frozen=True)
+class Coding:
+    """Unless all are plain numbers, the variables' axes become one last axis of their channels."""
+
+    axes: tuple[int, ...]  # whose slices are the variables
+    kinds: tuple[Number, ...]
+
+    @property
+    def plain(self) -> bool:
+        return all(kind == Number() for kind in self.kinds)
+
+    @property
+    def channels(self) -> list[slice]:
+        return [slice(*ends) for ends in pairwise(accumulate((k.channels for k in self.kinds), initial=0))]
+
+    def split(self, x: np.ndarray) -> np.ndarray:
+        """With the variables along one first axis."""
+        if not set(self.axes) <= set(range(x.ndim)):
+            raise InputError(
+                f"The model was not made for data with {x.ndim} axes. Learn one on data like this."
+            )
+        x = np.moveaxis(x, self.axes, range(len(self.axes)))
+        return x.reshape(-1, *x.shape[len(self.axes) :])
+
+    def whole(self, parts: np.ndarray, shape: Shape) -> np.ndarray:
+        """Undo `split`."""
+        order = [*self.axes, *(axis for axis in range(len(shape)) if axis not in self.axes)]
+        return parts.reshape([shape[axis] for axis in order]).transpose(inverse_order(order))
+
+    def kinds_for(self, shape: Shape) -> tuple[Number, ...]:
+        """Other variables than it was made for are plain numbers."""
+        count = prod(shape[axis] for axis in self.axes if axis < len(shape))
+        return self.kinds if count == len(self.kinds) else (Number(),) * count
+
+    def variables(self, problem: Problem) -> Iterator[tuple[Number, np.ndarray]]:
+        return zip(self.kinds_for(problem.values.shape), self.split(to_host(problem.values)), strict=True)
+
+    def encode(self, problem: Problem) -> Problem:
+        if self.plain:
+            axes = (Axis("variables") if a in self.axes else axis for a, axis in enumerate(problem.axes))
+            return replace(problem, axes=tuple(axes))
+        parts = [kind.encode(own) for kind, own in self.variables(problem)]
+        wanted = np.moveaxis(self.split(to_host(problem.wanted)), 0, -1)
+        arrays = np.concatenate(parts, axis=-1), wanted.repeat([part.shape[-1] for part in parts], axis=-1)
+        axes = (axis for a, axis in enumerate(problem.axes) if a not in self.axes)
+        return Problem(*(beside(x, problem.values) for x in arrays), (*axes, Axis("variables")))  # type: ignore[call-arg]
+
+    def decode(self, mean: Array, std: Array | None, problem: Problem) -> tuple[Array, Array | None]:
+        if self.plain:
+            return mean, std
+        means = to_host(mean)
+        stds = np.zeros_like(means) if std is None else to_host(std)
+        wanted, guesses = self.split(to_host(problem.wanted)), []
+        own = replace(self, kinds=self.kinds_for(problem.values.shape))
+        for (kind, given), channels, cells in zip(self.variables(problem), own.channels, wanted, strict=True):
+            errors = stds[..., channels]
+            guess = kind.decode(Guess(means[..., channels], np.nan_to_num(errors)), given, cells)
+            guesses.append((guess.mean, np.where(np.isnan(errors[..., 0]), np.nan, guess.std * cells)))
+        mean, told = (
+            beside(self.whole(np.array(parts, means.dtype), problem.values.shape), mean, real_dtype(mean))
+            for parts in zip(*guesses, strict=True)
+        )
+        return mean, None if std is None else told
+
+    def flags(self, encoded: Array, problem: Problem) -> Array:
+        """Those of each variable's first channel."""
+        if self.plain:
+            return encoded
+        firsts = [part.start for part in replace(self, kinds=self.kinds_for(problem.values.shape)).channels]
+        return beside(
+            self.whole(np.moveaxis(to_host(encoded)[..., firsts], -1, 0), problem.values.shape), encoded
+        )

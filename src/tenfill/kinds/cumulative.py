@@ -1,0 +1,41 @@
+"""Running totals, such as a meter's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tenfill.gaussian.space import Space
+from tenfill.kinds.number import Guess, Number
+
+
+def falls(lines: np.ndarray) -> np.ndarray:
+    """The steps from each observed cell of a row to the next, downwards."""
+    row, place = np.nonzero(~np.isnan(lines))
+    return -np.diff(lines[row, place])[row[1:] == row[:-1]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cumulative(Number):
+    """It never falls along its line, except across a gap in which it was reset."""
+
+    line: Space
+
+    def judged(self, values: np.ndarray) -> None:
+        return None
+
+    def _expected(self, guess: Guess, given: np.ndarray, wanted: np.ndarray) -> Guess:
+        mean, std = super()._expected(guess, given, wanted)
+        fills, lines = self.line.stacked(mean).astype(float), self.line.stacked(given)
+        seen, steps = ~np.isnan(lines), np.arange(lines.shape[1])
+        before = np.maximum.accumulate(np.where(seen, steps, 0), axis=1)
+        after = np.minimum.accumulate(np.where(seen, steps, steps[-1])[:, ::-1], axis=1)[:, ::-1]
+        low, high = (np.take_along_axis(lines, ends, axis=1) for ends in (before, after))
+        rising = np.fmin(np.fmax(fills, low), high)
+        # Each gap is lifted clear of the one before, so that one pass serves them all.
+        lift = 2 * np.ptp(rising) * seen.cumsum(axis=1)
+        rising += lift
+        rising = (
+            np.maximum.accumulate(rising, axis=1) + np.minimum.accumulate(rising[:, ::-1], axis=1)[:, ::-1]
+        )
+        rising = np.fmin(np.fmax(rising / 2 - lift, low), high)
+        return Guess(self.line.unstacked(np.where(high < low, fills, rising), mean.shape), std)

@@ -1,0 +1,122 @@
+"""Values that are positive and skewed, and those that are mostly zero."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tenfill.errors import check_range
+from tenfill.kinds.number import Guess, Number
+
+EVIDENCE = 30  # cells' worth, for normal errors on the warped scale
+
+
+@dataclass(frozen=True, kw_only=True)
+class Positive(Number):
+    """Modelled as a power of value + shift, where the power 0 is the logarithm.
+
+    Attributes:
+        spread: Of the warped values, which no error is taken to exceed.
+        lift: The share of the variance that raises the expected value: 1 if warped errors are normal.
+        doubt: What the expected error is multiplied by.
+    """
+
+    power: float
+    shift: float
+    spread: float
+    lift: float = 1.0
+    doubt: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_range("warp", self.shift, self.spread, self.doubt)
+        check_range("power or lift", self.power, self.lift, high=2)
+
+    def suits(self, values: np.ndarray) -> bool:
+        loose = replace(self, low=None)
+        return np.mean(values + self.shift <= 0) < 0.02 and Number.suits(loose, values)
+
+    def warp(self, values: np.ndarray) -> np.ndarray:
+        values = np.maximum(values + self.shift, np.finfo(values.dtype).tiny)
+        return values**self.power if self.power else np.log(values)
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        return self.warp(np.maximum(values, self.low or 0.0))[..., None]
+
+    def judged(self, values: np.ndarray) -> np.ndarray:
+        """A negative value is as far out as its size says."""
+        return self.warp(np.maximum(values, self.low or 0.0)) - 100 * self.spread * (values < 0)
+
+    def tuned(self, guess: Guess, truth: np.ndarray, weights: np.ndarray) -> Self:
+        true = replace(self, lift=0.0)._unwarped(Guess(truth, np.zeros_like(truth))).mean + self.shift
+        # Halfway between sums in proportion and plain sums, which the few largest cells would decide.
+        weights, count = weights / np.sqrt(self._unwarped(guess).mean + self.shift + 1e-300), weights.sum()
+        lifts = np.linspace(0, 1.5, 16)
+        totals = [weights @ (replace(self, lift=lift)._unwarped(guess).mean + self.shift) for lift in lifts]
+        lift = float(np.interp(weights @ true, totals, lifts))
+        tuned = replace(self, lift=1 + (lift - 1) * count / (count + EVIDENCE))
+        mean, std = tuned._unwarped(guess)
+        ratio = (weights @ (mean + self.shift - true) ** 2 + 1e-300) / (weights @ std**2 + 1e-300)
+        # A long tail is seldom in the exam, so a small sample may raise the error but hardly lower it.
+        return replace(
+            tuned, doubt=float(ratio ** (count / (count + EVIDENCE * (1 if ratio > 1 else 10)) / 2))
+        )
+
+    def _expected(self, guess: Guess, given: np.ndarray, wanted: np.ndarray) -> Guess:
+        mean, std = self._unwarped(super()._expected(guess, given, wanted))
+        return Guess(mean, self.doubt * std)
+
+    def _unwarped(self, guess: Guess) -> Guess:
+        mean, variance = guess.mean.astype(float), np.minimum(guess.std, self.spread, dtype=float) ** 2
+        if self.power == 0:
+            value = np.exp(np.minimum(mean + self.lift * variance / 2, 700))
+            return Guess(
+                value - self.shift, value * np.sqrt(np.expm1(np.minimum(guess.std**2, 2 * variance)))
+            )
+        if self.power == 1:
+            return Guess(mean - self.shift, guess.std)
+        square = np.maximum(mean, 0) ** 2
+        return Guess(
+            square + self.lift * variance - self.shift, guess.std * np.sqrt(4 * square + 2 * variance)
+        )
+
+    def _limits(self) -> dict[str, float | None]:
+        return {"most": self.high}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Intermittent(Number):
+    """The gaps with the most expected are wet, as many as are expected to be, and they share the total."""
+
+    chances: tuple[tuple[float, float], ...] = ()  # knots from an expected amount to the chance of any
+
+    @property
+    def fades(self) -> bool:
+        return False
+
+    def judged(self, values: np.ndarray) -> np.ndarray | None:
+        return (
+            None if self.levels else np.where(values == 0, np.nan, np.sign(values) * np.sqrt(np.abs(values)))
+        )
+
+    def tuned(self, guess: Guess, truth: np.ndarray, weights: np.ndarray) -> Self:
+        wet, order = truth > (self.low or 0.0) + 1e-5 * np.abs(truth).max(), np.argsort(guess.mean)
+        bands = np.array_split(order, int(np.clip(len(order) // 40, 1, 24)))
+        amounts, chances = (
+            [np.average(x[band], weights=weights[band]) for band in bands] for x in (guess.mean, wet)
+        )
+        return replace(
+            self, chances=tuple(zip(map(float, amounts), map(float, sorted(chances)), strict=True))
+        )
+
+    def _expected(self, guess: Guess, given: np.ndarray, wanted: np.ndarray) -> Guess:
+        mean, std = super()._expected(guess, given, wanted)
+        amounts, filled = mean[wanted], np.where(given == 0, 0, mean)
+        if not self.chances or not len(amounts):
+            return Guess(filled, std)
+        knots, chances = np.transpose(self.chances)
+        count = round(float(np.interp(amounts, knots, chances).sum()))
+        wet = np.zeros(len(amounts), bool)
+        wet[np.argsort(-amounts, kind="stable")[:count]] = True
+        kept = np.maximum(amounts, 0) * wet
+        filled[wanted] = kept * (max(amounts.sum(dtype=float), 0) / (kept.sum(dtype=float) or 1))
+        return Guess(filled, np.hypot(std, filled - mean))

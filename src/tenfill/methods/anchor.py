@@ -1,0 +1,20 @@
+"""The stage that wins where an exam cannot tell, and whose variance the expected error follows."""
+
+from tenfill.gaussian.local import Sites, fit_covariance
+from tenfill.measure.exam import Exam
+from tenfill.measure.study import Study
+from tenfill.solver.block import Stage
+from tenfill.stages.kriging import Kriging
+from tenfill.stages.plain import MEAN
+
+NEIGHBOURHOODS = {"quick": 80, "normal": 200, "best": 400}  # that the covariance is fitted to
+
+
+def anchor_for(study: Study, exam: Exam, joined: tuple[int, int] | None) -> Stage:
+    """Kriging, if an axis has an order: it is fitted to the data itself, and needs no exam to be trusted."""
+    space, problem = study.survey.space(joined), study.problem
+    if not space.dimensions:
+        return MEAN
+    sample = problem if problem.values.size < 2 * exam.cells else problem[exam.sheets[0].crop]
+    sites = Sites(sample.values, sample.axes, space, study.survey.stretch(space))
+    return Kriging(space, fit_covariance(sites, NEIGHBOURHOODS[study.effort], study.rng))

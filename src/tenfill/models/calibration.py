@@ -1,0 +1,66 @@
+"""Each cell's expected error: the variance that a covariance gives it, corrected by its surroundings."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from tenfill.arrays import Array, at_least, beside, namespace
+from tenfill.models.signs import LOCAL, signs_of_error
+from tenfill.numerics.fitted import Fitted
+from tenfill.numerics.knots import by_depth, clamp, for_variables
+from tenfill.problem import variable_of
+from tenfill.solver.block import Block, Stage
+
+SLACK = 0.5  # by which a region's roughness may pass that of the exam's by chance
+
+
+def fading(depth: Array) -> Array:
+    """How much of what the surroundings say still holds at this depth."""
+    return 1 / (1 + (depth / 4.5) ** 4)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """All in logarithms of the variance. The first sign is the anchor's variance, the second the region's.
+
+    Attributes:
+        centres: Of each sign, for each variable.
+        ranges: Of each sign about its centre, over the held-out cells. Its slope is not trusted beyond.
+        curve: Knots of a correction by the sum of the signs.
+        offsets: For each variable, at each knot of depth.
+        reached: For each variable, the greatest variance that the anchor gave a held-out cell.
+    """
+
+    anchor: Stage
+    centres: Fitted
+    slopes: tuple[float, ...]
+    ranges: tuple[tuple[float, float], ...]
+    curve: tuple[tuple[float, float], ...]
+    offsets: Fitted
+    reached: Fitted
+
+    def std(self, block: Block, filled: Array) -> Array:
+        xp, variables = namespace(filled), variable_of(block.data.axes, block.shape)
+        signs, fade = signs_of_error(block, filled, self.anchor), fading(block.depth)
+
+        def own(table: np.ndarray) -> Array:
+            return beside(for_variables(table, variables)[variables], fade, fade.dtype)
+
+        prior = xp.exp(signs[0])
+        signs = [sign - own(centre) for sign, centre in zip(signs, self.centres.array.T, strict=False)]
+        terms = [
+            slope * clamp(sign, *ends) if slope else 0.0
+            for sign, slope, ends in zip(signs, self.slopes, self.ranges, strict=False)
+        ]
+        score = signs[0] + terms[0] + fade * sum(terms[LOCAL]) + sum(terms[LOCAL.stop :])
+        logarithm = score + self.curve[0][1]
+        for (left, low), (right, high) in pairwise(self.curve):
+            logarithm += (high - low) / max(right - left, 1e-6) * (clamp(score, left, right) - left)
+        logarithm += by_depth(for_variables(self.offsets.array, variables), variables, block.depth)
+        # Data that is rougher or smoother than any in the exam errs in proportion.
+        low, high = self.ranges[1]
+        logarithm += fade * (signs[1] - clamp(signs[1], low - SLACK, high + SLACK))
+        # What a gap costs beyond the depth of the exam, no model is known to save.
+        variance = xp.maximum(xp.exp(clamp(logarithm, -60.0, 30.0)), prior - own(self.reached.array))
+        return xp.sqrt(at_least(variance, 0.0))

@@ -16,6 +16,7 @@ from tenfill.core.recovery import recover
 from tenfill.errors import InputError
 from tenfill.methods.catalogue import EFFORTS, METHODS
 from tenfill.methods.method import Method
+from tenfill.methods.presets import Preset
 from tenfill.methods.resolving import Asked, for_grid, resolve
 from tenfill.plan.jobs import Job, Plan, make_plan
 from tenfill.plan.options import Bounds, Kinds, MaxGap, Options
@@ -119,7 +120,7 @@ def compare(
     device: Any = None,
     **options: Any,
 ) -> Comparison:
-    """Hide observed cells, and measure each method on them beside the mean and linear interpolation.
+    """Hide observed cells, and measure each method on them beside the mean, a line and a thin plate.
 
     Args:
         methods: What to try. By default, every named method.
@@ -127,7 +128,8 @@ def compare(
             cells are shaped like the real gaps.
         options: How to read the data, as in `fill`: `missing`, `skip`, `variables` and so on.
     """
-    tried = list(map(resolve, [methods] if isinstance(methods, Asked) else methods or METHODS))
+    asked = [methods] if isinstance(methods, Asked) else methods or METHODS
+    tried = [Preset("thin-plate"), *map(resolve, asked)]
     settings, report = _settings(effort, seed, device), progress or quiet
     if keep is not None and not 0 < keep < 1:
         raise InputError(f"keep={keep} is not a share of the cells. Give a number between 0 and 1.")

@@ -12,6 +12,7 @@ class Schedule:
     """Levels fall geometrically from `start` to `end` over `steps`, in units of the data's scale.
 
     Under a tolerance they fall instead by the factor `growth` at each step, for at most `cap` steps.
+    Roughness alone has no threshold: it takes at most `steps`, and stops once it moves by less than `end`.
     """
 
     start: float = 1.0

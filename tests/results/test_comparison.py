@@ -34,7 +34,7 @@ def test_unlike_variables_each_get_their_own_mean():
 
 def test_methods_are_set_beside_the_mean_and_linear_interpolation():
     comparison = tenfill.compare(waves(0.3), methods=["smooth"])
-    assert [score.method for score in comparison.scores] == ["mean", "linear", "smooth"]
+    assert [score.method for score in comparison.scores] == ["mean", "linear", "thin-plate", "smooth"]
     assert comparison["mean"].rmse == pytest.approx(waves().std(), rel=0.25)
     assert comparison["smooth"].relative == pytest.approx(comparison["smooth"].rmse / comparison["mean"].rmse)
     assert 0 < comparison["smooth"].relative < 0.3
@@ -70,7 +70,7 @@ def test_complete_data_needs_a_share_to_keep(keep, cause):
 
 def test_a_method_that_does_not_suit_the_data_is_named_and_the_others_are_run():
     comparison = tenfill.compare(waves(0.2).ravel(), ["snn", "smooth"])
-    assert [score.method for score in comparison.scores] == ["mean", "linear", "smooth"]
+    assert [score.method for score in comparison.scores] == ["mean", "linear", "thin-plate", "smooth"]
     assert "Not run: snn" in str(comparison)
 
 

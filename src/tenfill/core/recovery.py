@@ -38,7 +38,11 @@ def learn(sample: Problem, method: Method, settings: Settings) -> Learned:
 
 def refill(problem: Problem, learned: Learned) -> Recovery:
     with workers(1 if cells(problem.values) < TINY else None):
-        return _filled(learned, problem, *trusted(problem, learned.model.coding, learned.model.robust), quiet)
+        model = learned.model
+        model = replace(model, coding=model.coding and model.coding.suited(problem))
+        return _filled(
+            replace(learned, model=model), problem, *trusted(problem, model.coding, model.robust), quiet
+        )
 
 
 def _filled(learned: Learned, problem: Problem, tame: Problem, wild: Array, progress: Progress) -> Recovery:

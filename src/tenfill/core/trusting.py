@@ -19,27 +19,24 @@ def coding_for(problem: Problem, method: Method) -> Coding | None:
     """None if the values are taken as they come, as the published methods do."""
     problem, known = problem.on_the_host(), method.coding
     if known and not any(problem.kinds):
-        if len(known.kinds_for(problem.values.shape)) != len(known.kinds):
-            return known
-        kinds = (k if k.suits(own[~np.isnan(own)]) else Number() for k, own in known.variables(problem))
-        kept = tuple(kinds)
-        # The stages expect the axes that they were learned on.
-        return replace(
-            known,
-            kinds=kept if known.plain or not Coding((), kept).plain else (Number(low=-1e300),) * len(kept),
-        )
+        return known.suited(problem)
     if not (method.detects or any(problem.kinds)):
         return None
-    coding = Coding(variable_axes(problem) if method.detects else problem.variables, ())
+    coding = Coding(
+        variable_axes(problem) if method.detects else known.axes if known else problem.variables, ()
+    )
     variables, axes = coding.split(problem.values), others(problem, coding)
 
     def kind(number: int) -> Number:
         values, asked = variables[number], (problem.kinds or ("",))[number % max(len(problem.kinds), 1)]
         if not asked and values.dtype.kind != "c" and 0 < np.count_nonzero(values < 0) < 0.03 * values.size:
             values = np.where(wild_cells(values, lines_of(axes, values.shape)) & (values < 0), np.nan, values)
-        return kind_of(values, axes, asked or ("" if method.detects else "number"))
+        return kind_of(values, axes, asked or ("" if method.detects or known else "number"))
 
-    return replace(coding, kinds=tuple(each(kind, range(len(variables)))))
+    kinds = tuple(each(kind, range(len(variables))))
+    # A given model expects the axes that it was learned on.
+    plain = all(kind == Number() for kind in kinds) and (not known or known.plain)
+    return Coding(coding.axes, kinds, plain)
 
 
 def others(problem: Problem, coding: Coding) -> list[Axis]:

@@ -15,14 +15,11 @@ from tenfill.problem import Axis, Problem
 
 @dataclass(frozen=True)
 class Coding:
-    """Unless all are plain numbers, the variables' axes become one last axis of their channels."""
+    """Unless it is plain, the variables' axes become one last axis of their channels."""
 
     axes: tuple[int, ...]  # whose slices are the variables
     kinds: tuple[Number, ...]
-
-    @property
-    def plain(self) -> bool:
-        return all(kind == Number() for kind in self.kinds)
+    plain: bool = True  # whether the values are left as they are
 
     @property
     def channels(self) -> list[slice]:
@@ -47,6 +44,15 @@ class Coding:
         count = prod(shape[axis] for axis in self.axes if axis < len(shape))
         return self.kinds if count == len(self.kinds) else (Number(),) * count
 
+    def suited(self, problem: Problem) -> "Coding":
+        """For other data than it was found on: a variable that is not of its kind there is a plain number."""
+        if self.plain:
+            return replace(self, kinds=self.kinds_for(problem.values.shape))
+        kinds = (
+            kind if kind.suits(own[~np.isnan(own)]) else Number() for kind, own in self.variables(problem)
+        )
+        return replace(self, kinds=tuple(kinds))
+
     def variables(self, problem: Problem) -> Iterator[tuple[Number, np.ndarray]]:
         return zip(self.kinds_for(problem.values.shape), self.split(to_host(problem.values)), strict=True)
 
@@ -66,8 +72,9 @@ class Coding:
         means = to_host(mean)
         stds = np.zeros_like(means) if std is None else to_host(std)
         wanted, guesses = self.split(to_host(problem.wanted)), []
-        own = replace(self, kinds=self.kinds_for(problem.values.shape))
-        for (kind, given), channels, cells in zip(self.variables(problem), own.channels, wanted, strict=True):
+        for (kind, given), channels, cells in zip(
+            self.variables(problem), self.channels, wanted, strict=True
+        ):
             errors = stds[..., channels]
             guess = kind.decode(Guess(means[..., channels], np.nan_to_num(errors)), given, cells)
             guesses.append((guess.mean, np.where(np.isnan(errors[..., 0]), np.nan, guess.std * cells)))
@@ -81,7 +88,7 @@ class Coding:
         """Those of each variable's first channel."""
         if self.plain:
             return encoded
-        firsts = [part.start for part in replace(self, kinds=self.kinds_for(problem.values.shape)).channels]
+        firsts = [part.start for part in self.channels]
         return beside(
             self.whole(np.moveaxis(to_host(encoded)[..., firsts], -1, 0), problem.values.shape), encoded
         )

@@ -33,7 +33,8 @@ class Positive(Number):
 
     def suits(self, values: np.ndarray) -> bool:
         loose = replace(self, low=None)
-        return np.mean(values + self.shift <= 0) < 0.02 and Number.suits(loose, values)
+        beyond = values + self.shift <= 0 if self.power == 0 else values < 0
+        return int(np.count_nonzero(beyond)) <= len(values) / 50 and Number.suits(loose, values)
 
     def warp(self, values: np.ndarray) -> np.ndarray:
         values = np.maximum(values + self.shift, np.finfo(values.dtype).tiny)
@@ -47,9 +48,14 @@ class Positive(Number):
         return self.warp(np.maximum(values, self.low or 0.0)) - 100 * self.spread * (values < 0)
 
     def tuned(self, guess: Guess, truth: np.ndarray, weights: np.ndarray) -> Self:
+        if self.power == 1:
+            return self
         true = replace(self, lift=0.0)._unwarped(Guess(truth, np.zeros_like(truth))).mean + self.shift
         # Halfway between sums in proportion and plain sums, which the few largest cells would decide.
-        weights, count = weights / np.sqrt(self._unwarped(guess).mean + self.shift + 1e-300), weights.sum()
+        weights, count = (
+            weights / np.sqrt(np.maximum(self._unwarped(guess).mean + self.shift, true.min()) + 1e-300),
+            weights.sum(),
+        )
         lifts = np.linspace(0, 1.5, 16)
         totals = [weights @ (replace(self, lift=lift)._unwarped(guess).mean + self.shift) for lift in lifts]
         lift = float(np.interp(weights @ true, totals, lifts))

@@ -64,7 +64,8 @@ class Auto(Method):
         exam = exam_of(study, budget.search_cells)
         if not len(exam.truth):
             return Model.of(presets.smooth(study.survey).stage), None
-        brief = Brief(study, budget.pace, study.problem.fold or chain(values, study.survey))
+        chained = study.problem.fold or chain(values, study.survey)
+        brief = Brief(study, budget.pace, chained, depth=float(exam.weights @ exam.depths))
         exam.anchor = anchor_for(study, exam, brief.chained)
         tuner, few = Tuner(brief, exam, budget), np.count_nonzero(~np.isnan(values)) < FEW
         turns = [
@@ -98,6 +99,7 @@ class Tuner:
         start = self.latest.get(family.follows or "") or self.leader()
         standing = {name: self.behind(stage) for name, stage in self.latest.items()}
         brief = replace(self.brief, start=start, error=max(self.exam.error(start), 1e-4), standing=standing)
+        brief = replace(brief, least=min(map(self.exam.error, self.found)))
         if not family.applies(brief):
             return
         usual, dimensions = family.stage(brief), len(family.knobs(brief))
@@ -122,8 +124,9 @@ class Tuner:
 
     def leader(self) -> Stage:
         """What to start from: the last stage, which refines the others, unless it is clearly behind."""
-        best, last = min(self.found, key=self.exam.error), self.found[-1]
-        return last if self.behind(last) < 1.1 and not self.exam.better(best, last, 2.5) else best
+        cheap = [stage for stage in self.found if not (stage.local and self.brief.large)]
+        best, last, error = min(cheap, key=self.exam.error), cheap[-1], self.exam.error
+        return last if error(last) < 1.1 * error(best) and not self.exam.better(best, last, 2.5) else best
 
     def outcome(self) -> Stage:
         exam = self.exam

@@ -117,8 +117,9 @@ def blend(prices: Mapping[Stage, float], exam: Exam, anchor: Stage, free: bool =
         return np.einsum("vk,vkm->m", marks.masses, weights)
 
     weights = fitted(members)
-    for out in np.argsort(shares(weights), kind="stable").tolist():
-        if out or not free:
+    for out in reversed(range(len(stages))):  # the later ones build on the earlier
+        solved_anyway = any(stages[out] in stages[member].chain()[:-1] for member in members)
+        if (out or not free) and not solved_anyway:
             fewer = [member for member in members if member != out]
             without = fitted(fewer) if weights[..., out].any() else weights
             if marks.error(without) <= marks.error(weights) * (1 + prices.get(stages[out], 0)):

@@ -15,6 +15,7 @@ from tenfill.schedule import Schedule
 from tenfill.solver.layout import Layout
 from tenfill.terms import Slices, Spectrum, Term, Unfolding
 
+SMOOTHERS = ("smooth", "thin-plate")
 CONVEX = Schedule(0.4, 0.01, 24, haste=1.5)
 
 
@@ -85,6 +86,11 @@ def smooth(survey: Survey, steps: int = 300) -> Model:
     return Model((survey.roughness(),), Schedule(steps=steps), centred=True)
 
 
+def thin_plate(survey: Survey) -> Model:
+    """Biharmonic interpolation, which `compare` sets every method beside."""
+    return Model((survey.roughness(bending=1.0),), Schedule(steps=300), centred=True)
+
+
 @dataclass(frozen=True)
 class Preset(Method):
     """One of the functions above, by its name in the catalogue."""
@@ -97,12 +103,12 @@ class Preset(Method):
 
     @property
     def layout(self) -> Layout:
-        return Layout(centred=self.name == "smooth")
+        return Layout(centred=self.name in SMOOTHERS)
 
     def choose(self, study: Study) -> tuple[Model, None]:
         if study.units.constant:
             return Model(), None
-        if self.name != "smooth" and len(study.survey.axes) < 2:
+        if self.name not in SMOOTHERS and len(study.survey.axes) < 2:
             raise InputError(
                 f"{self.name} needs two axes longer than 1, and this is a vector. Use auto or smooth."
             )

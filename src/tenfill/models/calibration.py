@@ -60,7 +60,8 @@ class Calibration:
         logarithm += by_depth(for_variables(self.offsets.array, variables), variables, block.depth)
         # Data that is rougher or smoother than any in the exam errs in proportion.
         low, high = self.ranges[1]
-        logarithm += fade * (signs[1] - clamp(signs[1], low - SLACK, high + SLACK))
+        beyond = signs[1] - clamp(signs[1], low - SLACK, high + SLACK)
+        logarithm += fade * (beyond + clamp(beyond, 0.0, high * max(1 - self.slopes[1], 0) + SLACK))
         # What a gap costs beyond the depth of the exam, no model is known to save.
         variance = xp.maximum(xp.exp(clamp(logarithm, -60.0, 30.0)), prior - own(self.reached.array))
         return xp.sqrt(at_least(variance, 0.0))

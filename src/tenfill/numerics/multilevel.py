@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from tenfill.arrays import Array, at_least, inner, namespace
+from tenfill.arrays import Array, at_least, inner, is_double, namespace
 from tenfill.numerics.differences import blur
 from tenfill.numerics.pyramid import double, halve
 
@@ -18,19 +18,21 @@ def conjugate_gradients(
     precondition: Operator | None = None,
     tolerance: float = 0.0,
 ) -> Array:
-    """Move x's free cells towards operator(x) = right, until ten steps move them by under the tolerance."""
-    residual = free * (right - operator(x))
+    """Move x's free cells towards operator(x) = right, until five steps move them by under the tolerance."""
+    xp, residual = namespace(x), free * (right - operator(x))
     direction = precondition(residual) if precondition else residual
     power, before = inner(residual, direction), x
+    # Once it is solved, more steps would only amplify rounding along any direction that costs nothing.
+    solved = power * (1e-24 if is_double(x) else 1e-11) + 1e-30
     for step in range(1, steps + 1):
         image = operator(direction)
         image *= free
-        length = power / at_least(inner(direction, image), 1e-30)
+        length = xp.astype(power > solved, power.dtype) * power / at_least(inner(direction, image), 1e-30)
         x, residual = x + length * direction, residual - length * image
         if step == steps:
             break
-        if tolerance and step % 10 == 0:
-            if float(namespace(x).max(abs(x - before))) < tolerance:
+        if tolerance and step % 5 == 0:
+            if float(xp.max(abs(x - before))) < tolerance:
                 break
             before = x
         towards = precondition(residual) if precondition else residual

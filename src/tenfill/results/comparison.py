@@ -1,4 +1,4 @@
-"""Each method's error on hidden cells and its time, beside the mean and linear interpolation."""
+"""Each method's error on hidden cells and its time, beside the plain fills."""
 
 import math
 import time
@@ -10,6 +10,7 @@ import numpy as np
 
 from tenfill.arrays import Array, is_complex, moved_to, to_host
 from tenfill.errors import InputError
+from tenfill.measure.exam import hidden_in
 from tenfill.measure.holdout import hold_out
 from tenfill.numerics.baselines import linear_fill, mean_fill
 from tenfill.plan.gaps import count
@@ -75,12 +76,13 @@ class _Test:
     given: np.ndarray
     hidden: np.ndarray
     truth: np.ndarray  # at the hidden cells
+    weights: np.ndarray  # of mean 1, under which those lie as deep in gaps as the real ones do
     cells: int  # observed, whether hidden or not
     peak: float  # the range of the values, from zero if none is negative
 
     def squared_error(self, estimate: np.ndarray) -> float:
         errors = self.entry.limits.apply(estimate[self.hidden]) - self.truth
-        return float(np.vdot(errors, errors).real)
+        return float(np.vdot(errors, self.weights * errors).real)
 
     def mean(self) -> np.ndarray:
         axes = enumerate(self.entry.cube.axes)
@@ -107,20 +109,19 @@ def compare_methods(
         problem = job.problem()
         values, wanted = to_host(problem.values), to_host(problem.wanted)
         observed = ~np.isnan(values)
-        # Real gaps are imitated only in the variables that have them.
-        chosen = [index for index, e in enumerate(job.entries) if keep is not None or count(e.cells.wanted)]
-        part: Any = (..., chosen) if job.stacking.stacked else ...
-        hidden, among = np.zeros_like(observed), observed[part]
+        part: Any = (..., slice(len(job.entries))) if job.stacking.stacked else ...
         if keep is None:
-            hidden[part] = hold_out(among, wanted[part], rng) > 0
+            weights = hidden_in(problem.on_the_host(), hold_out, rng)[1]
         else:
-            hidden[part] = among & (rng.random(among.shape) >= keep)
-        if hidden.sum() == among.sum():
+            weights = np.zeros(values.shape)
+            weights[part] = observed[part] & (rng.random(observed[part].shape) >= keep)
+        hidden = weights > 0
+        if keep is not None and np.array_equal(hidden[part], observed[part]):
             raise InputError("No cell would be left to learn from. Keep a larger share, or give more data.")
         given = np.where(hidden, np.nan, values)
         arrays = (moved_to(array, problem.values) for array in (given, wanted | hidden))
         problems.append(replace(problem, values=next(arrays), wanted=next(arrays)))
-        for entry, own in zip(job.entries, job.split(hidden).values(), strict=True):
+        for entry, own in zip(job.entries, job.split(weights).values(), strict=True):
             if own.any():
                 tests[entry.variable.name] = _hide(entry, own)
     if not tests:
@@ -149,12 +150,20 @@ def compare_methods(
     return Comparison(scores, sum(test.truth.size for test in tests.values()), keep, refused)
 
 
-def _hide(entry: Entry, hidden: np.ndarray) -> _Test:
-    values = to_host(entry.floats)
+def _hide(entry: Entry, weights: np.ndarray) -> _Test:
+    values, hidden = to_host(entry.floats), weights > 0
     low, high = extremes(np.abs(values) if is_complex(values) else values)
     truth = values[hidden].astype(np.promote_types(values.dtype, float))
     given = np.where(hidden, np.nan, values)
-    return _Test(entry, given, hidden, truth, count(entry.cells.observed), high - min(low, 0))
+    return _Test(
+        entry,
+        given,
+        hidden,
+        truth,
+        weights[hidden] / weights[hidden].mean(),
+        count(entry.cells.observed),
+        high - min(low, 0),
+    )
 
 
 def _score(

@@ -21,7 +21,6 @@ from tenfill.terms.term import check_axes
 from tenfill.threads import each
 
 INNER_STEPS = 4  # of conjugate gradients, in each update of X that involves differences
-SETTLED = 2e-3  # the movement, in units of the data's scale, at which roughness alone counts as solved
 
 
 @dataclass(frozen=True)
@@ -150,7 +149,7 @@ def solve(
         if splits:
             return conjugate_gradients(operator, right, x, data.gaps, INNER_STEPS)
         precondition = roughness[0].preconditioner(data.gaps) if schedule.steps > 1 else None
-        settled = min(tolerance or SETTLED, SETTLED)
+        settled = tolerance or schedule.end
         return conjugate_gradients(operator, right, x, data.gaps, schedule.steps, precondition, settled)
 
     last = schedule.cap if to_tolerance else steps_of(terms, schedule)

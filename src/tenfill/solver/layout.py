@@ -121,7 +121,10 @@ class Units:
 
     @staticmethod
     def of(values: np.ndarray, scaled: Sequence[int], centred: bool) -> "Units":
-        mean, deviation = (np.where(np.isnan(m), np.nanmean(m), m) for m in moments(values, scaled))
+        found = moments(values, scaled)  # a slice with no observed cell takes the mean of the others
+        mean, deviation = (
+            np.where(np.isnan(m), np.nansum(m) / max(np.isfinite(m).sum(), 1), m) for m in found
+        )
         constant = not deviation.any()
         # A constant slice takes a scale so small that it stays constant.
         scale = np.where(deviation > 0, deviation, np.maximum(np.abs(mean) * 1e-18, 1e-30))

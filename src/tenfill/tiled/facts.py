@@ -59,7 +59,7 @@ class LazyReading(Reading):
         self._marks = {v.name: self.marks(v, cube) for cube in self.cubes for v in cube.variables}
         entries = [self.entry(cube, *self._marks[v.name]) for cube in self.cubes for v in cube.variables]
         tallies = [by_chunk(Tally.of, entry.floats, entry.cells.skipped) for entry in entries]
-        tallies = tallies if compute else list(map(_apart, tallies))
+        tallies = tallies if compute else list(map(apart, tallies))
         rules = self.rules([_hollow(entry.variable) for entry in entries])
         self._limits = dask.delayed(partial(_judge, rules))(tallies)
         if compute:
@@ -78,7 +78,7 @@ class LazyReading(Reading):
         seen = super().ever(observed, axis)
         if isinstance(seen, np.ndarray):
             return seen
-        return da.from_array(self._compute(seen)[0], seen.chunks) if self._compute else _apart(seen)
+        return da.from_array(self._compute(seen)[0], seen.chunks) if self._compute else apart(seen)
 
     def outages(self, known: Any, axis: int, far: np.ndarray) -> Any:
         if isinstance(known, np.ndarray):
@@ -115,7 +115,7 @@ class LazyReading(Reading):
             dask.compute(self._limits)
 
 
-def _apart(fact: da.Array) -> da.Array:
+def apart(fact: da.Array) -> da.Array:
     """The same under new keys, so that it reads the chunks for itself.
 
     Dask would otherwise hold them all until the fact is known. Its own `clone` breaks rechunked arrays.

@@ -2,8 +2,8 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate, pairwise, product
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import accumulate, pairwise, product, zip_longest
 from typing import Any
 from uuid import uuid4
 
@@ -20,8 +20,8 @@ from tenfill.numerics.tiles import TILE, Box, Grid, Index, Spans, shrunk_to
 UNCUT = 4  # data of no more tiles' worth than this is one tile, and fills as it does in memory
 
 
-def grid_of(cube: Cube) -> Grid:
-    """It depends on neither the chunks nor the machine."""
+def grid_of(cube: Cube, margins: Sequence[int] = ()) -> Grid:
+    """It depends on neither the chunks nor the machine. `margins` lengthen the axes at both ends."""
     # A little under what the core solves as one, so that it does not cut a tile again and overlap twice.
     shape, budget = list(cube.shape), max(TILE * 61 // 64 // len(cube.variables), 1)
     if math.prod(shape) > UNCUT * budget:
@@ -31,11 +31,11 @@ def grid_of(cube: Cube) -> Grid:
         whole = tuple(a for a, axis in enumerate(cube.axes) if axis.kind == "variables")
         shape = list(shrunk_to(tuple(shape), budget // cycle, whole))
         shape[time] *= cycle
-    return Grid.of(cube.shape, tuple(shape))
+    return Grid.of(tuple(n + 2 * m for n, m in zip_longest(cube.shape, margins, fillvalue=0)), tuple(shape))
 
 
 def over_tiles(
-    grid: Grid, functions: dict[Index, Callable[..., Any]], arrays: Sequence[Array]
+    grid: Grid, functions: Mapping[Index, Callable[..., Any]], arrays: Sequence[Array]
 ) -> tuple[str, HighLevelGraph]:
     """A graph that calls each function on its tile of the arrays, under the key (name, *index)."""
     name, graph = f"tile-{uuid4().hex}", dict[Any, Task]()

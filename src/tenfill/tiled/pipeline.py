@@ -20,19 +20,20 @@ from tenfill.core.apply import Recovery
 from tenfill.core.learn import Learned, Settings
 from tenfill.core.recovery import learn
 from tenfill.errors import InputError
+from tenfill.measure.survey import survey
 from tenfill.methods.method import Method
 from tenfill.methods.resolving import for_grid
-from tenfill.numerics.tiles import TILE, Grid, Index
+from tenfill.numerics.tiles import TILE
 from tenfill.plan.jobs import Job, Plan
 from tenfill.plan.options import Options
 from tenfill.plan.stacking import stacking_for
 from tenfill.problem import Progress, portions
 from tenfill.tiled.facts import LazyReading
-from tenfill.tiled.graph import added_up, grid_of, over_tiles
+from tenfill.tiled.graph import grid_of, over_tiles
 from tenfill.tiled.journal import Journal
 from tenfill.tiled.running import QUEUED, Run, scheduling
-from tenfill.tiled.sampling import joined, sample, scaled_axes
-from tenfill.tiled.worker import Worker, fields
+from tenfill.tiled.sampling import joined, sample
+from tenfill.tiled.tiling import Tiling
 
 
 @dataclass(frozen=True)
@@ -57,24 +58,19 @@ def fill_lazily(
         wholes = [_job(LazyJob, [reading.entries[v.name] for v in cube.variables]) for cube in reading.cubes]
         solved: list[tuple[Job, Recovery]] = []
         for whole, step in zip(wholes, portions(progress, [job.size for job in wholes]), strict=True):
-            cube = whole.entries[0].cube
-            grid = grid_of(cube)
             own = for_grid(method, whole.name, [job.name for job in wholes])
-            if not (learning := _learn(reading, cube, grid, own, settings)):
+            if not (learning := _learn(reading, whole.entries[0].cube, own, settings)):
                 continue
-            job, learned = learning
-            arrays = [entry.floats for entry in job.entries] + [entry.cells.wanted for entry in job.entries]
-            solver = partial(
-                _solver, job, grid, learned, device, workers if math.prod(grid.shape) == 1 else 1
-            )
+            tiling = Tiling(*learning, settings, device, workers)
             if run and get:
-                journal = Journal.open(
-                    Path(run.folder), repr([e.variable.name for e in job.entries]), learned
-                )
-                tiles = _solve_now(grid, arrays, solver, journal, get, QUEUED * threads, step)
+                names = repr([entry.variable.name for entry in tiling.job.entries])
+                journal = Journal.open(Path(run.folder), names, tiling.learned)
+                tiles = _solve_now(tiling, journal, get, QUEUED * threads, step)
+                tiling.gather_backdrop(get)
             else:
-                tiles = over_tiles(grid, {index: solver(index) for index in np.ndindex(grid.shape)}, arrays)
-            solved.append((job, _blended(job, grid, tiles, learned)))
+                each = {index: tiling.worker(index) for index in np.ndindex(tiling.grid.shape)}
+                tiles = over_tiles(tiling.grid, each, tiling.arrays)
+            solved.append((tiling.job, tiling.blended(tiles)))
     return Plan(reading.container, reading.entries, tuple(wholes)), solved
 
 
@@ -83,9 +79,13 @@ def _job(kind: type[Job], entries: Sequence[Any]) -> Job:
 
 
 def _learn(
-    reading: LazyReading, cube: Cube, grid: Grid, method: Method, settings: Settings
-) -> tuple[Job, Learned] | None:
-    """The variables that have anything to learn from, and what was learned. None if there is no work."""
+    reading: LazyReading, cube: Cube, method: Method, settings: Settings
+) -> tuple[Job, Learned, tuple[int, ...]] | None:
+    """The variables that have anything to learn from, what was learned, and the cube's ordered axes.
+
+    None if there is no work.
+    """
+    grid = grid_of(cube)
     windows = sample(reading, cube, grid)
     reading.vet(windows)
     known = [at for at in range(len(cube.variables)) if any(w[at].cells.observed.any() for w in windows)]
@@ -97,53 +97,40 @@ def _learn(
     job = _job(LazyJob, [reading.entries[cube.variables[at].name] for at in known])
     added = len(job.stacking.folding.shape) - 1 if job.stacking.folding else 0
     cut = [axis + added * (axis > job.stacking.time) for axis, count in enumerate(grid.shape) if count > 1]
-    if clash := scaled_axes(method.layout) & set(cut):
+    if clash := set(method.coding.axes if method.coding else ()) & set(cut):
         raise InputError(
             f"The model scales each slice of {job.stacking.names[min(clash)]}, which tiles would cut. "
             'Give that axis the kind "variables" with axes= (--axes).'
         )
     problem = joined([_job(Job, [window[at] for at in known]).problem() for window in windows], cut)
-    del windows
-    return job, learn(problem, method, settings)
-
-
-def _solver(job: Job, grid: Grid, learned: Learned, device: Any, threads: int | None, index: Index) -> Worker:
-    """Dask runs a tile on each of its threads, so each of several tiles takes no more than that one."""
-    tile = grid[index]
-    return Worker(learned, job.stacking[tile.block], tile, device, threads)
+    richest = max(
+        (entry.floats for window in windows for entry in window), key=lambda x: np.isfinite(x).sum()
+    )
+    found = survey(richest, cube[tuple(map(slice, richest.shape))].axes)
+    del windows, richest
+    return (
+        job,
+        learn(problem, method, settings),
+        tuple(a for a, ordered in enumerate(found.ordered) if ordered),
+    )
 
 
 def _solve_now(
-    grid: Grid,
-    arrays: Sequence[da.Array],
-    solver: Callable[[Index], Worker],
+    tiling: Tiling,
     journal: Journal,
     get: Callable[..., Any],
     batch_size: int,
     progress: Progress,
 ) -> tuple[str, HighLevelGraph]:
     """In batches, because Dask would hold a whole slab of the input for the tiles that are still to come."""
+    grid, arrays = tiling.grid, tiling.arrays
     kept, tiles = f"kept-{uuid4().hex}", dict[Any, DataNode]()
     for batch in grid.batches(batch_size):
         name, graph = over_tiles(
-            grid, {index: partial(journal.keep, solver(index)) for index in batch}, arrays
+            grid, {index: partial(journal.keep, tiling.worker(index)) for index in batch}, arrays
         )
         keys: list[Any] = [(name, *index) for index in batch]
         for index, share in zip(batch, get(graph.cull(set(keys)), keys), strict=True):
             tiles[(kept, *index)] = DataNode((kept, *index), share)
         progress(len(tiles) / math.prod(grid.shape))
     return kept, HighLevelGraph.from_collections(kept, tiles)
-
-
-def _blended(job: Job, grid: Grid, tiles: tuple[str, HighLevelGraph], learned: Learned) -> Recovery:
-    record = fields(np.result_type(*(entry.floats.dtype for entry in job.entries)), learned)
-    answers: dict[str, Any] = {
-        field: [
-            added_up(grid, tiles, (field, at), entry.variable.values, record[field])
-            for at, entry in enumerate(job.entries)
-        ]
-        for field in record.names or ()
-    }
-    return Recovery(
-        **{"std": None} | answers, reports=(), nothing_to_learn=learned.nothing_to_learn, model=learned.model
-    )

@@ -12,8 +12,7 @@ from tenfill.measure.survey import survey
 from tenfill.numerics.tiles import Box, Grid
 from tenfill.plan.jobs import Entry
 from tenfill.plan.sentinels import Tally
-from tenfill.problem import Axis, Problem
-from tenfill.solver.layout import Layout
+from tenfill.problem import Problem
 from tenfill.tiled.facts import LazyReading
 
 WINDOWS = 4
@@ -77,15 +76,7 @@ def joined(problems: Sequence[Problem], cut: Sequence[int]) -> Problem:
             else np.ones(values.shape[axis])
         )
         axes[axis] = replace(axes[axis], positions=np.cumsum(steps))
-    # An axis of unknown kind might be given a scale for each slice, which other tiles could not use.
     ordered = survey(values, axes, problems[0].variables).ordered
     for a in cut:
-        axes[a] = Axis("ordered" if ordered[a] else "unordered", axes[a].positions)
-    return Problem(values, row([p.wanted for p in problems], False), tuple(axes))
-
-
-def scaled_axes(layout: Layout) -> set[int]:
-    """The axes of the data whose slices the layout scales one by one."""
-    folded = (layout.order[axis] if layout.order else axis for axis in layout.scaled)
-    seconds = [axis + n + 1 for n, axis in enumerate(sorted(layout.periods))]
-    return {axis - sum(second <= axis for second in seconds) for axis in folded}
+        axes[a] = replace(axes[a], kind="ordered" if ordered[a] else "unordered", cut=True)
+    return Problem(values, row([p.wanted for p in problems], False), tuple(axes), problems[0].kinds)

@@ -1,5 +1,6 @@
 """The work on one tile, which runs on any worker."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -31,9 +32,16 @@ class Share:
         return self.records.nbytes
 
 
-def fields(dtype: np.dtype, learned: Learned) -> np.dtype:
-    std = [("std", np.finfo(dtype).dtype)] if learned.measured else []
-    return np.dtype([("values", dtype), *std, ("uninformed", bool), ("outliers", bool)])
+def fields(dtype: np.dtype, learned: Learned, backed: bool) -> np.dtype:
+    real = np.finfo(dtype).dtype
+    more = [("std", real)] * learned.measured + [("lost", real)] * backed
+    return np.dtype([("values", dtype), *more, ("uninformed", bool), ("outliers", bool)])
+
+
+def fading(learned: Learned, count: int) -> list[bool]:
+    """For each variable, whether the fills of two tiles may be mixed. Angles and levels may not."""
+    kinds = learned.model.coding.kinds if learned.model.coding else ()
+    return [all(kind.fades for kind in kinds[at::count]) for at in range(count)]
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,7 @@ class Worker:
     tile: Tile
     device: Any
     threads: int | None
+    lost: Callable[[Sequence[np.ndarray]], list[np.ndarray]] | None  # the shares that a backdrop gives
 
     def __call__(self, *arrays: np.ndarray) -> Share:
         """Takes the floats of each variable, and then the wanted cells of each."""
@@ -52,13 +61,22 @@ class Worker:
         )
         with threads.workers(self.threads):
             recovery = solve_on(self.device, partial(refill, learned=self.learned), problem)
-        records = np.empty((count, *arrays[0].shape), fields(problem.values.dtype, self.learned))
-        # A flag cannot be blended, so each cell takes that of the tile that weighs most in it.
-        nearest, fading = _rounded(self.tile, 1).weights > 0, _rounded(self.tile, 1024).weights
-        for field in records.dtype.names or ():
-            weights = nearest if records[field].dtype == bool else fading
-            for variable, array in enumerate(stacking.split(getattr(recovery, field))):
-                records[field][variable] = array * weights
+        records = np.empty(
+            (count, *arrays[0].shape), fields(problem.values.dtype, self.learned, bool(self.lost))
+        )
+        answers = {f: stacking.split(getattr(recovery, f)) for f in records.dtype.names or () if f != "lost"}
+        shares: Sequence[Any] = (
+            self.lost([~np.isnan(floats) for floats in arrays[:count]]) if self.lost else [0.0] * count
+        )
+        # What cannot be blended is taken from the tile that weighs most in each cell.
+        nearest, faded = _rounded(self.tile, 1).weights > 0, _rounded(self.tile, 1024).weights
+        for at, (fades, share) in enumerate(zip(fading(self.learned, count), shares, strict=True)):
+            share = (share if fades else np.rint(share)) * arrays[count + at] if np.any(share) else 0.0
+            weights = faded if fades else nearest
+            for field, own in answers.items():
+                records[field][at] = own[at] * (nearest if own[at].dtype == bool else weights * (1 - share))
+            if self.lost:
+                records["lost"][at] = weights * share
         return Share(records)
 
 

@@ -51,8 +51,10 @@ class Brief:
     pace: float = 1.0  # multiplies the steps of each solve
     chained: Pair | None = None  # an outer and an inner axis that run on, as days and hours do
     joined: Pair | None = None  # the same, if the stage is to see them as one
+    depth: float = 1.0  # the mean of the held-out cells', in doublings of distance from the data
     start: Stage = MEAN  # a fill to build on
     error: float = 1.0  # the start's, on held-out cells
+    least: float = 1.0  # the error of the best stage so far
     standing: Mapping[str, float] = field(default_factory=dict)  # each family's error over the least
 
     @property

@@ -56,7 +56,9 @@ def _suits_a_field(brief: Brief) -> bool:
         return False
     series = prod(brief.survey.shape) // prod(space.lengths(brief.survey.shape))
     even = all(axes[axis].positions is None for axis in space.axes)
-    return even and series <= MOST_SERIES and not (brief.quick and brief.large)
+    # Among scattered gaps, patches follow the texture better than one spectrum can.
+    textured = brief.standing.get("patches", 2) < 1.02 and brief.depth < 2.5
+    return even and not textured and series <= MOST_SERIES and not (brief.quick and brief.large)
 
 
 FIELD = Family("field", _field, applies=_suits_a_field, price=2)

@@ -51,8 +51,7 @@ def _smooth(brief: Brief, values: Values) -> Solve:
     usual = brief.survey.roughness(values["bending"])
     couplings = [values.get(f"coupling {axis}", c) for axis, c in enumerate(usual.couplings)]
     term = replace(usual, couplings=tuple(c / (max(couplings) or 1) for c in couplings))
-    hasty = brief.quick and len(brief.spatial) == len(brief.survey.smooth) == 2
-    schedule = Schedule(steps=1 if hasty else round(60 * brief.pace**2))
+    schedule = Schedule(end=max(brief.least / 4, 1e-4), steps=round(100 * brief.pace**3))
     return Solve((term,), schedule, start=None if brief.start == MEAN else brief.start, joined=brief.joined)
 
 

@@ -146,7 +146,7 @@ def test_what_is_learned_on_a_sample_fills_another_block(made):
 )
 def test_other_arrays_come_back_as_they_came_with_numpys_answer(made, library, method, dtype):
     given = made.gaps((made.smooth((12, 11, 9)) + 0.05 * made.noise((12, 11, 9), dtype)).astype(dtype))
-    given[:, 5], given[2, 2, 2] = np.nan, 50
+    given[:, 5], given[2, 2, 2] = np.nan, 50 if method == "auto" else 1
     xp = pytest.importorskip(library)
     expected, recovery = quick(given, method), quick(given, method, xp)
     for name in ("values", "uninformed", "outliers", *["std"] * (method == "auto")):

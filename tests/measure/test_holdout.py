@@ -6,7 +6,7 @@ from tenfill.measure.holdout import hold_out, likeness
 
 
 def held_beside(made, gaps):
-    held = hold_out(~gaps, gaps, made.rng)
+    held = hold_out(~gaps, gaps, made.rng) > 0
     assert not (held & gaps).any()
     assert 0.02 < held.sum() / (~gaps).sum() < 0.3
     return held
@@ -50,6 +50,38 @@ def test_weights_favour_held_cells_that_are_as_remote_as_the_gaps():
 @pytest.mark.parametrize("count", [1, 2, 3, 12])
 def test_some_cell_is_always_kept_and_one_held_if_there_are_two(made, count):
     observed = (np.arange(12) < count).reshape(3, 4)
-    held = hold_out(observed, ~observed, made.rng)
+    held = hold_out(observed, ~observed, made.rng) > 0
     assert (observed & ~held).any()
     assert held.any() == (count > 1)
+
+
+@pytest.mark.parametrize("shape", [(900,), (64, 72)], ids=str)
+def test_a_hole_among_scattered_gaps_is_held_out_as_a_hole(made, shape):
+    gaps = made.rng.random(shape) < 0.25
+    gaps[tuple(slice(n // 3, n // 3 + round(n * 0.1 ** (1 / len(shape)))) for n in shape)] = True
+    real = distance_transform_edt(gaps).max()
+    for _ in range(5):
+        held = held_beside(made, gaps)
+        assert distance_transform_edt(held | gaps)[held].max() > 0.7 * real
+
+
+def test_an_end_is_held_out_as_an_end(made):
+    gaps = np.arange(500) >= 440
+    for _ in range(10):
+        held = held_beside(made, gaps)
+        assert np.count_nonzero(np.diff(held | gaps)) <= 2  # what is left is one stretch
+        assert held.sum() >= 60
+
+
+def test_a_lattice_is_held_out_as_a_coarser_lattice(made):
+    observed = np.arange(600) % 3 == 0
+    kept = observed & ~(hold_out(observed, ~observed, made.rng) > 0)
+    assert set(np.diff(np.flatnonzero(kept))) == {6}
+
+
+def test_each_variable_is_held_out_on_gaps_like_its_own(made):
+    gaps = np.zeros((2000, 3), bool)
+    gaps[:, 0], gaps[700:900, 1] = made.rng.random(2000) < 0.2, True
+    held = hold_out(~gaps, gaps, made.rng, fixed=(1,)) > 0
+    assert np.count_nonzero(np.diff(held[:, 0])) > 100 > 10 > np.count_nonzero(np.diff(held[:, 1])) > 0
+    assert not held[:, 2].any()

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import tenfill
@@ -28,3 +29,24 @@ def test_std_grows_inside_a_large_gap(made):
     rim, inside, centre = (std[row, 30:40].mean() for row in (20, 23, 35))
     assert inside > 1.5 * rim
     assert centre > max(2 * rim, 0.5)
+
+
+def test_each_column_has_an_error_of_its_own(made):
+    noise = np.array([0.003, 0.05, 1.0])
+    truth = made.smooth((2000, 3), (12, 0)) + noise * made.noise((2000, 3))
+    given = made.gaps(truth, 0.25)
+    result = tenfill.fill(pd.DataFrame(given), effort="quick")
+    for column, each in enumerate(result.summary()["variables"]):
+        error = made.error(result.filled[column], truth[:, column], given[:, column])
+        assert error < 1.4 * noise[column]
+        assert each["rmse"] == pytest.approx(error, rel=0.25)
+
+
+def test_an_error_that_cannot_be_known_is_nan(made):
+    table = pd.DataFrame(
+        {"a": made.gaps(made.smooth((100,))), "b": np.where(np.arange(100) == 3, 5.0, np.nan)}
+    )
+    result = tenfill.fill(table, effort="quick")
+    assert result.std.b[result.gaps.b].isna().all()
+    assert result.std.a.notna().all()
+    assert [each["rmse"] is None for each in result.summary()["variables"]] == [False, True]

@@ -3,6 +3,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import xarray as xr
+from scipy.ndimage import gaussian_filter
 
 import tenfill
 from tenfill.containers.bare import Bare
@@ -118,3 +119,34 @@ def test_counts_past_two_to_the_31_do_not_overflow(monkeypatch):
 def test_data_that_was_rechunked_and_is_out_of_order_fills_the_same(sea, made):
     shuffled = sea[0].chunk(7)[made.rng.permutation(30)].chunk(12)
     xr.testing.assert_identical(fill(shuffled).filled.sortby("time"), fill(sea[0].chunk(12)).filled)
+
+
+def test_a_gap_that_covers_whole_tiles_is_filled_from_the_rest(made):
+    row, column = np.ogrid[:280, :280]
+    truth = row / 20 + np.sin(column / 60) + 0.02 * made.noise((280, 280))
+    given = made.gaps(truth, 0.1)
+    given[45:235, 45:235] = np.nan
+    result = tenfill.fill(da.from_array(given, 100), effort="quick")
+    filled, std, uninformed = dask.compute(result.filled, result.std, result.uninformed)
+    inside = np.s_[70:210, 70:210]
+    error = np.sqrt(np.mean((filled - truth)[inside] ** 2))
+    assert error < 0.15 * truth[inside].std()
+    assert error < 3 * np.sqrt(np.mean(std[inside] ** 2))
+    assert not uninformed.any()
+
+
+def test_the_error_follows_a_rough_region_that_the_sample_missed(made):
+    noise = np.where(np.arange(100_000) < 4_000, 0.5, 0.01)
+    truth = made.smooth((100_000,), 30) + noise * made.noise((100_000,))
+    result = tenfill.fill(da.from_array(made.gaps(truth, 0.2), 20_000), effort="quick")
+    std = result.std[:3_000].compute()
+    assert std[std > 0].mean() == pytest.approx(0.5, rel=0.6)
+
+
+def test_tiles_do_not_mix_angles_and_reach_round_the_world(made):
+    truth = (25 * gaussian_filter(made.noise((60, 180)), 5, mode="wrap") / 0.056) % 360
+    gaps = made.rng.random(truth.shape) < 0.2
+    gaps[:, :3] = gaps[:, -1] = True
+    given = xr.DataArray(np.where(gaps, np.nan, truth), {"lon": 2.0 * np.arange(180)}, ("lat", "lon"))
+    filled = tenfill.fill(given.chunk(50), effort="quick").filled.values
+    assert np.abs((filled - truth + 180) % 360 - 180).max() < 2

@@ -160,6 +160,8 @@ class Conditional:
         series, *index = np.unravel_index(cells, sites.shape)
         size = 2.0 ** np.maximum(np.floor(depths) - 3, 0) * (1 if len(index) == 1 else 3.5)
         for axis in range(len(index) - bool(sites.period)):  # each phase has neighbours of its own
-            side = np.maximum(size * prod(sites.stretch) ** (1 / len(index)) / sites.stretch[axis], 1).astype(int)
+            side = np.maximum(size * prod(sites.stretch) ** (1 / len(index)) / sites.stretch[axis], 1).astype(
+                int
+            )
             index[axis] = np.minimum(index[axis] // side * side + side // 2, sites.shape[axis + 1] - 1)
         return np.ravel_multi_index([series, *index], sites.shape)

@@ -21,6 +21,7 @@ from tenfill.arrays import (
 from tenfill.numerics.bands import bands, signed_bands
 
 GROWTH = 0.7  # of the bands in which the coherence is one matrix
+DYNAMIC = 1e-9  # the least power, as a share of the most, that single precision can invert
 
 
 class Torus:
@@ -80,8 +81,11 @@ class CrossSpectrum:
         xp, z = namespace(x), torus.forward(x)
         power = torus.smoothed(energy(z))
         power = power * torus.smoothed(energy(z) / power)  # a second pass mends the bias of the first
+        power += DYNAMIC * xp.max(power, axis=torus.axes, keepdims=True) + 1e-10
         self.torus, self.amplitude = torus, xp.sqrt(power)
-        self.gains = {1.0: self.amplitude, 0.5: xp.sqrt(self.amplitude), -1.0: 1 / self.amplitude}
+        # So scaled, the root times the precision is about 1 for smooth series and rough ones alike.
+        root = xp.sqrt(self.amplitude / xp.mean(1 / self.amplitude, axis=torus.axes, keepdims=True))
+        self.gains = {1.0: self.amplitude, 0.5: root, -1.0: 1 / self.amplitude}
         self.mixes: dict[float, list[Array]] = {}
         self.eigen: list[tuple[Array, Array]] = []
         if torus.count > 1:

@@ -22,6 +22,11 @@ class Coding:
     plain: bool = True  # whether the values are left as they are
 
     @property
+    def bare(self) -> bool:
+        """One variable in one channel needs no axis."""
+        return not self.axes and self.kinds[0].channels == 1
+
+    @property
     def channels(self) -> list[slice]:
         return [slice(*ends) for ends in pairwise(accumulate((k.channels for k in self.kinds), initial=0))]
 
@@ -61,6 +66,8 @@ class Coding:
             axes = (Axis("variables") if a in self.axes else axis for a, axis in enumerate(problem.axes))
             return replace(problem, axes=tuple(axes))
         parts = [kind.encode(own) for kind, own in self.variables(problem)]
+        if self.bare:
+            return replace(problem, values=beside(parts[0][..., 0], problem.values))
         wanted = np.moveaxis(self.split(to_host(problem.wanted)), 0, -1)
         arrays = np.concatenate(parts, axis=-1), wanted.repeat([part.shape[-1] for part in parts], axis=-1)
         axes = (axis for a, axis in enumerate(problem.axes) if a not in self.axes)
@@ -69,8 +76,8 @@ class Coding:
     def decode(self, mean: Array, std: Array | None, problem: Problem) -> tuple[Array, Array | None]:
         if self.plain:
             return mean, std
-        means = to_host(mean)
-        stds = np.zeros_like(means) if std is None else to_host(std)
+        means = to_host(mean)[..., None] if self.bare else to_host(mean)
+        stds = np.zeros_like(means) if std is None else to_host(std).reshape(means.shape)
         wanted, guesses = self.split(to_host(problem.wanted)), []
         for (kind, given), channels, cells in zip(
             self.variables(problem), self.channels, wanted, strict=True
@@ -86,7 +93,7 @@ class Coding:
 
     def flags(self, encoded: Array, problem: Problem) -> Array:
         """Those of each variable's first channel."""
-        if self.plain:
+        if self.plain or self.bare:
             return encoded
         firsts = [part.start for part in self.channels]
         return beside(

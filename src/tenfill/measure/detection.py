@@ -18,7 +18,9 @@ FEWEST = 20  # observed cells, below which any pattern may be chance
 FEW_LEVELS, MOST_CATEGORIES = 12, 100
 DRY = 0.3  # the share of zeros from which a variable is intermittent
 SKEWED = 2.0  # the upper tail's length over the lower's
-WARP_GAIN = 0.25  # the log likelihood for each cell that a warp must gain
+# The log likelihood that a warp must gain for each cell: it costs the low-rank models their sums of parts.
+WARP_GAIN = 0.9
+ROOT = 1.0
 
 
 def kind_of(values: np.ndarray, axes: Sequence[Axis], asked: str = "") -> Number:
@@ -138,14 +140,22 @@ def warped(
         kind = Positive(low=low, high=base.high, power=power, shift=shift * (power == 0), spread=1.0)
         return replace(kind, spread=float(kind.warp(observed).std()))
 
-    def likelihood(kind: Positive) -> float:
-        cells = kind.warp(observed)
-        misses = [falls(kind.warp(rows)) for rows in lines] + [(cells - np.median(cells)) * 2**0.5]
-        # The steps of rounded values are seldom zero in truth.
-        least = min(
-            np.sqrt(np.mean(own**2, dtype=float)) for own in misses if len(own) >= min(FEWEST, len(cells))
-        )
-        slopes = (kind.power - 1) * np.log(observed + shift) + np.log(kind.power or 1)
-        return float(slopes.mean() - np.log(least + 1e-300)) - WARP_GAIN * (1 - kind.power)
+    def gain(kind: Positive) -> float:
+        """In log likelihood for each cell: the less of that of its value and that given its neighbour."""
+        slopes = np.mean((kind.power - 1) * np.log(observed + shift)) + np.log(kind.power or 1)
+        ratios = [kind.spread / (observed.std() + 1e-300)]
+        if steps := [falls(rows) for rows in lines if np.count_nonzero(falls(rows)) >= FEWEST]:
+            warped = (falls(kind.warp(rows)) for rows in lines if np.count_nonzero(falls(rows)) >= FEWEST)
+            ratios.append(min(map(_size, warped)) / min(map(_size, steps)))
+        return float(slopes - np.log(max(ratios) + 1e-300))
 
-    return max(map(at, (0.5, 0.0) if insist else (1.0, 0.5, 0.0)), key=likelihood)
+    logarithm, root = at(0.0), at(0.5)
+    centred = logarithm.warp(observed) - logarithm.warp(observed).mean()
+    lognormal = abs(np.mean(centred**3)) < 0.3 * logarithm.spread**3
+    if gain(logarithm) > max(gain(root), WARP_GAIN / 3 if lognormal else WARP_GAIN * (not insist)):
+        return logarithm
+    return root if insist or gain(root) > WARP_GAIN * ROOT else at(1.0)
+
+
+def _size(steps: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(np.square(steps, dtype=float))))

@@ -65,9 +65,9 @@ def placed(
     owned = observed.sum(tuple(a for a in range(large.ndim) if a not in fixed), keepdims=True)
 
     turns = chain.from_iterable(rng.permutation(count) for _ in repeat(None, 3 + FEW // count))
-    hidden = 0
+    hidden, most_of_all = 0, min(2.5 * target, 0.15 * tally(observed))
     for turn, number in enumerate(turns):
-        if hidden >= target * (2.5 if turn < count <= FEW else 0.9):
+        if hidden >= (most_of_all if turn < count <= FEW else 0.9 * target):
             break
         box = boxes[number]
         most = MOST * owned[tuple(s if a in fixed else slice(None) for a, s in enumerate(box))].sum()

@@ -12,7 +12,7 @@ def variable_axes(problem: Problem) -> tuple[int, ...]:
     if problem.variables:
         return problem.variables
     free = (a for a, axis in enumerate(problem.axes) if axis.kind != "ordered" and not axis.cut)
-    unlike = (a for a in free if units_differ(problem.values, a, (), problem.axes[a]))
+    unlike = (a for a in free if units_differ(problem.values, a, (), problem.axes[a], leap=1.2))
     return tuple(sorted(unlike, key=problem.values.shape.__getitem__)[:1])
 
 

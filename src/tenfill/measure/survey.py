@@ -150,7 +150,7 @@ def survey(values: np.ndarray, axes: Sequence[Axis], scaled: Sequence[int] = ())
 
 
 def units_differ(
-    values: np.ndarray, axis: int, scaled: Sequence[int] = (), known: Axis | None = None
+    values: np.ndarray, axis: int, scaled: Sequence[int] = (), known: Axis | None = None, leap: float = 0.7
 ) -> bool:
     """Whether the slices along an axis are too unlike in size or origin to be one quantity."""
     length, named = values.shape[axis], known is not None and known.kind == "unordered"
@@ -170,7 +170,7 @@ def units_differ(
     if named and np.ptp(np.quantile(sizes, [0.1, 0.9])) > np.log(50):
         return True
     # Along a spectrum or a fading signal, size drifts far but by small steps.
-    leaps = np.abs(np.diff(sizes)).mean() > 0.7 and np.ptp(sizes) > np.log(50)
+    leaps = np.abs(np.diff(sizes)).mean() > leap and np.ptp(sizes) > np.log(50)
     return bool(leaps or np.abs(np.diff(mean)).mean() > 10 * np.exp(np.median(sizes)))
 
 
@@ -240,7 +240,11 @@ def chain(values: np.ndarray, found: Survey) -> tuple[int, int] | None:
     """An outer and an inner axis such that the inner runs on across the outer, as hours do across days."""
     seams = {}
     for outer, inner in permutations(range(values.ndim), 2):
-        if found.ordered[inner] and min(values.shape[outer], values.shape[inner]) > 2:
+        if (
+            found.ordered[inner]
+            and outer not in found.variables
+            and min(values.shape[outer], values.shape[inner]) > 2
+        ):
             x = np.moveaxis(values, (outer, inner), (0, 1))
             end, onward, own = x[:-1, -1], x[1:, 0], x[:-1, 0]
             seen = np.isfinite(end + onward + own)

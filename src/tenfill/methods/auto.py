@@ -103,7 +103,7 @@ class Tuner:
         if not family.applies(brief):
             return
         usual, dimensions = family.stage(brief), len(family.knobs(brief))
-        if usual in self.found:
+        if usual in self.found or not np.isfinite(self.exam.error(usual)):
             return
         trials = self.budget.trials // (4 if brief.study.problem.values.size < SMALL else 1)
         trials = max(1, int(trials * family.trials(brief))) if self.behind(usual) < PROMISE else 1

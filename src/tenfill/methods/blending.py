@@ -11,7 +11,8 @@ from tenfill.numerics.knots import DEPTHS, hats
 from tenfill.solver.block import Stage
 from tenfill.stages.blend import Blend, LocalBlend
 
-DOUBT = 4.0  # the gain that fitted weights show by chance, in mean losses of one independent cell
+TAMED = 12.0  # mean losses, past which a cell that every stage gets wrong counts for less
+DOUBT = 5.0  # the gain that fitted weights show by chance, in mean losses of one independent cell
 
 
 def simplex_minimum(grams: np.ndarray) -> np.ndarray:
@@ -43,8 +44,8 @@ def leaning(grams: np.ndarray, prior: np.ndarray | None, counts: np.ndarray) -> 
         return best
     least = loss_of(best, grams)
     gain = np.maximum(loss_of(prior, grams) - least, 0)
-    lean = np.minimum((DOUBT * least + 1e-30) / (counts * gain + 1e-30), 1)
-    lean[(lean < 0.05) & (counts > 1)] = 0  # or a trace of a poor stage would spoil an exact one
+    lean = np.minimum((DOUBT * least + 1e-30) / (counts * gain + 1e-30), 1) ** 2
+    lean[(lean < 0.03) & (counts > 1)] = 0  # or a trace of a poor stage would spoil an exact one
     return best + np.where(counts > 1, lean, 1)[..., None] * (prior - best)
 
 
@@ -53,7 +54,11 @@ class Marks:
 
     def __init__(self, stages: list[Stage], exam: Exam) -> None:
         residuals = np.array([exam.residuals(stage) for stage in stages])
-        shares = hats(exam.depths) * exam.weights
+        unavoidable = np.sort(energy(residuals), axis=0)[min(1, len(stages) - 1)]
+        usual = exam.by_variable(exam.weights * unavoidable) / np.maximum(exam.shares, 1e-30) + 1e-30
+        shares = (
+            hats(exam.depths) * exam.weights / np.maximum(unavoidable / (TAMED * usual[exam.variables]), 1)
+        )
         order = np.argsort(exam.variables, kind="stable")
         members = np.split(order, np.cumsum(np.bincount(exam.variables, minlength=len(exam.shares)))[:-1])
         self.grams = np.array(

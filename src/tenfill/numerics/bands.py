@@ -21,5 +21,5 @@ def _knots(top: int, width: float) -> np.ndarray:
 
 
 def _hats(places: np.ndarray, knots: np.ndarray) -> np.ndarray:
-    weights = np.stack([np.interp(places, knots, peak).astype(np.float32) for peak in np.eye(len(knots))])
+    weights = np.stack([np.interp(places, knots, peak) for peak in np.eye(len(knots))])
     return weights[weights.any(axis=1)]

@@ -27,7 +27,10 @@ def conjugate_gradients(
     for step in range(1, steps + 1):
         image = operator(direction)
         image *= free
-        length = xp.astype(power > solved, power.dtype) * power / at_least(inner(direction, image), 1e-30)
+        curvature = inner(direction, image)
+        length = (
+            xp.astype((power > solved) & (curvature > 0), power.dtype) * power / at_least(curvature, 1e-30)
+        )
         x, residual = x + length * direction, residual - length * image
         if step == steps:
             break

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -61,10 +62,10 @@ class Brief:
     def quick(self) -> bool:
         return self.study.effort == "quick"
 
-    @property
+    @cached_property
     def large(self) -> bool:
         """Whether the gaps are so many that kriging them all would take longer than the rest."""
-        return int(np.count_nonzero(self.study.problem.wanted)) > (20_000 if self.quick else 100_000)
+        return int(np.count_nonzero(np.isnan(self.study.problem.values))) > (20_000 if self.quick else 40_000)
 
     @property
     def survey(self) -> Survey:

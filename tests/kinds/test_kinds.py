@@ -140,7 +140,7 @@ def test_a_gap_on_the_date_line_is_filled_from_both_sides(rng):
     "make",
     [
         lambda rng: rng.uniform(0, 360, 900),
-        lambda rng: np.abs(355 * (np.arange(900) // 30 % 2) + 0.1 * rng.normal(size=900)).clip(0.01, 359),
+        lambda rng: 2 + 353 * (np.arange(900) // 30 % 2) + 0.1 * rng.normal(size=900),
         lambda rng: np.round(np.linspace(0, 50, 900) + rng.normal(size=900)),
         lambda rng: 20 + weather(rng, 900, 0.9),
     ],

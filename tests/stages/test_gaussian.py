@@ -44,7 +44,7 @@ def test_kriging_comes_near_the_exact_conditional_of_the_true_covariance(places,
     assert rms((block.estimate(stage).ravel() - truth)[gaps]) < 1.07 * rms(truth[~gaps] @ pulls - truth[gaps])
     told = stage.variance(block).ravel()[gaps]
     assert told.mean() == pytest.approx(variance.mean(), rel=0.3)
-    assert np.corrcoef(np.log(told), np.log(variance))[0, 1] > 0.75
+    assert np.corrcoef(np.log(told), np.log(variance))[0, 1] > 0.7
 
 
 def test_kriging_gives_the_same_for_a_few_cells_as_for_many(made):

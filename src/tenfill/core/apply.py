@@ -73,6 +73,8 @@ def apply(learned: Learned, problem: Problem, progress: Progress) -> Recovery:
     standard = standardised(arranged, units, learned.survey, exact)
     seen, roughness = ~xp.isnan(standard.values), learned.survey.roughness()
 
+    apart = tuple(axis for axis in learned.survey.unordered if not standard.axes[axis].fold)
+
     @cache
     def from_afar() -> Array:
         if not xp.any(seen):
@@ -80,7 +82,7 @@ def apply(learned: Learned, problem: Problem, progress: Progress) -> Recovery:
         return Block(standard.values, standard.axes, units.mean, roughness).interpolation(roughness)[0]
 
     def fill(block: Block, tile: Tile) -> Piece:
-        blind, gaps = uninformed(seen[tile.block], learned.survey.unordered), block.data.gaps
+        blind, gaps = uninformed(seen[tile.block], apart), block.data.gaps
         if xp.all(blind):
             return Piece(from_afar()[tile.block], xp.ones_like(gaps), ())
         idle = units.constant or not (learned.cleaner or xp.any(standard.wanted[tile.block]))
@@ -110,7 +112,7 @@ def apply(learned: Learned, problem: Problem, progress: Progress) -> Recovery:
     by_solve = zip(*(piece.reports for piece in pieces if piece.reports), strict=True)
     reports = tuple(max(solve, key=lambda report: report.residual) for solve in by_solve)
     del pieces
-    blind = uninformed(seen, learned.survey.unordered) & standard.wanted
+    blind = uninformed(seen, apart) & standard.wanted
     filled, blind = (layout.restore(x, problem.values.shape) for x in (units.natural(filled), blind))
     return Recovery(filled, std, blind, xp.zeros_like(blind), reports, learned.nothing_to_learn, model)
 

@@ -78,6 +78,7 @@ def fit_covariance(sites: Sites, samples: int, rng: np.random.Generator) -> Cova
     periods = [0] * (dimensions - 1) + [sites.period]
     bases = [kernels(h, n, dimensions, p) for h, n, p in zip(sites.lags, lengths, periods, strict=True)]
     weights = np.full((count, *map(len, bases)), 1 / prod(map(len, bases)))
+    weights.reshape(count, -1)[:, 0] = 1  # what the data cannot tell from noise is taken for noise
 
     def by_kernel(matrices: np.ndarray) -> np.ndarray:
         sums = np.bincount(lags.ravel(), (matrices * present).ravel(), table.size)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtr
 
 from tenfill.errors import check_range
 from tenfill.kinds.number import Guess, Number
@@ -17,6 +18,7 @@ class Positive(Number):
 
     Attributes:
         spread: Of the warped values, which no error is taken to exceed.
+        top: The greatest warped value.
         lift: The share of the variance that raises the expected value: 1 if warped errors are normal.
         doubt: What the expected error is multiplied by.
     """
@@ -24,6 +26,7 @@ class Positive(Number):
     power: float
     shift: float
     spread: float
+    top: float
     lift: float = 1.0
     doubt: float = 1.0
 
@@ -51,20 +54,28 @@ class Positive(Number):
         if self.power == 1:
             return self
         true = replace(self, lift=0.0)._unwarped(Guess(truth, np.zeros_like(truth))).mean + self.shift
+        usual = self._unwarped(guess)
         # Halfway between sums in proportion and plain sums, which the few largest cells would decide.
-        weights, count = (
-            weights / np.sqrt(np.maximum(self._unwarped(guess).mean + self.shift, true.min()) + 1e-300),
-            weights.sum(),
+        sizes = weights / np.sqrt(np.maximum(usual.mean + self.shift, true.min()) + 1e-300)
+
+        def belief(parts: np.ndarray, evidence: float) -> float:
+            """In what a sum says, by the number of cells that it rests on."""
+            count = parts.sum() ** 2 / ((parts**2 / weights).sum() + 1e-300)
+            return float(count / (count + evidence))
+
+        lifts = np.linspace(0, 1.5, 7)
+        means = [replace(self, lift=lift)._unwarped(guess).mean + self.shift for lift in lifts]
+        lift = float(np.interp(sizes @ true, [sizes @ mean for mean in means], lifts))
+        # A mean's error is about a std over the root of the count, and the lift only moves it by a variance.
+        evidence = 4 / (np.average(guess.std / (self.spread if self.power else 1), weights=sizes) ** 2 + 1e-9)
+        tuned = replace(
+            self, lift=1 + (lift - 1) * belief(sizes * (means[-1] - means[0]), EVIDENCE + evidence)
         )
-        lifts = np.linspace(0, 1.5, 16)
-        totals = [weights @ (replace(self, lift=lift)._unwarped(guess).mean + self.shift) for lift in lifts]
-        lift = float(np.interp(weights @ true, totals, lifts))
-        tuned = replace(self, lift=1 + (lift - 1) * count / (count + EVIDENCE))
         mean, std = tuned._unwarped(guess)
-        ratio = (weights @ (mean + self.shift - true) ** 2 + 1e-300) / (weights @ std**2 + 1e-300)
+        ratio = (sizes @ (mean + self.shift - true) ** 2 + 1e-300) / (sizes @ std**2 + 1e-300)
         # A long tail is seldom in the exam, so a small sample may raise the error but hardly lower it.
         return replace(
-            tuned, doubt=float(ratio ** (count / (count + EVIDENCE * (1 if ratio > 1 else 10)) / 2))
+            tuned, doubt=float(ratio ** (belief(sizes * std**2, 3 if ratio > 1 else 3 * EVIDENCE) / 2))
         )
 
     def _expected(self, guess: Guess, given: np.ndarray, wanted: np.ndarray) -> Guess:
@@ -74,9 +85,18 @@ class Positive(Number):
     def _unwarped(self, guess: Guess) -> Guess:
         mean, variance = guess.mean.astype(float), np.minimum(guess.std, self.spread, dtype=float) ** 2
         if self.power == 0:
-            value = np.exp(np.minimum(mean + self.lift * variance / 2, 700))
+            # Beyond the greatest value that was seen, the tail is the formula's alone, and is cut off.
+            width = np.minimum(guess.std, 1.5 * self.spread, dtype=float) + 1e-30
+            room = np.clip((self.top - mean) / width, 2 / np.maximum(width, 1), 9)
+            first, second = (
+                np.exp((k * width) ** 2 / 2) * ndtr(room - k * width) + np.exp(k * room * width) * ndtr(-room)
+                for k in (1, 2)
+            )
+            spread = np.where(width < 0.01, width, np.sqrt(np.maximum(second - first**2, 0)))
+            median = np.exp(np.minimum(mean, 600))
+            lifted = np.exp(self.lift * variance / 2)
             return Guess(
-                value - self.shift, value * np.sqrt(np.expm1(np.minimum(guess.std**2, 2 * variance)))
+                median * lifted - self.shift, median * np.hypot(spread, (lifted - first) * (width > 0.01))
             )
         if self.power == 1:
             return Guess(mean - self.shift, guess.std)

@@ -19,8 +19,7 @@ FEW_LEVELS, MOST_CATEGORIES = 12, 100
 DRY = 0.3  # the share of zeros from which a variable is intermittent
 SKEWED = 2.0  # the upper tail's length over the lower's
 # The log likelihood that a warp must gain for each cell: it costs the low-rank models their sums of parts.
-WARP_GAIN = 0.9
-ROOT = 1.0
+WARP_GAIN = 0.8
 
 
 def kind_of(values: np.ndarray, axes: Sequence[Axis], asked: str = "") -> Number:
@@ -137,24 +136,24 @@ def warped(
 
     def at(power: float) -> Positive:
         low = base.low if base.low is not None else floor if power < 1 else float(levels[0]) / 2
-        kind = Positive(low=low, high=base.high, power=power, shift=shift * (power == 0), spread=1.0)
-        return replace(kind, spread=float(kind.warp(observed).std()))
+        kind = Positive(low=low, high=base.high, power=power, shift=shift * (power == 0), spread=1.0, top=0.0)
+        return replace(kind, spread=float(kind.warp(observed).std()), top=float(kind.warp(levels)[-1]))
 
     def gain(kind: Positive) -> float:
-        """In log likelihood for each cell: the less of that of its value and that given its neighbour."""
+        """In log likelihood for each cell: the mean of that of its value and that given its neighbour."""
         slopes = np.mean((kind.power - 1) * np.log(observed + shift)) + np.log(kind.power or 1)
         ratios = [kind.spread / (observed.std() + 1e-300)]
         if steps := [falls(rows) for rows in lines if np.count_nonzero(falls(rows)) >= FEWEST]:
             warped = (falls(kind.warp(rows)) for rows in lines if np.count_nonzero(falls(rows)) >= FEWEST)
             ratios.append(min(map(_size, warped)) / min(map(_size, steps)))
-        return float(slopes - np.log(max(ratios) + 1e-300))
+        return float(slopes - np.log(np.add(ratios, 1e-300)).mean())
 
     logarithm, root = at(0.0), at(0.5)
     centred = logarithm.warp(observed) - logarithm.warp(observed).mean()
     lognormal = abs(np.mean(centred**3)) < 0.3 * logarithm.spread**3
     if gain(logarithm) > max(gain(root), WARP_GAIN / 3 if lognormal else WARP_GAIN * (not insist)):
         return logarithm
-    return root if insist or gain(root) > WARP_GAIN * ROOT else at(1.0)
+    return root if insist or gain(root) > WARP_GAIN else at(1.0)
 
 
 def _size(steps: np.ndarray) -> float:

@@ -107,6 +107,13 @@ class Exam:
         # A cell that several sheets hold out says little more than once.
         self.worth = of_all(lambda sheet: sheet.worth) / self.at_held(used) ** 0.8
 
+    @property
+    def harder(self) -> bool:
+        """Whether it hides so much that it is unlike the task, as it must on a lattice."""
+        return len(self.truth) > 0.4 * sum(
+            np.count_nonzero(sheet.block.data.gaps == 0) for sheet in self.sheets
+        )
+
     def at_held(self, x: np.ndarray) -> np.ndarray:
         """Of an array that broadcasts to the whole."""
         return np.concatenate([np.broadcast_to(x, self.shape)[s.crop].flat[s.held] for s in self.sheets])

@@ -171,7 +171,9 @@ def units_differ(
         return True
     # Along a spectrum or a fading signal, size drifts far but by small steps.
     leaps = np.abs(np.diff(sizes)).mean() > leap and np.ptp(sizes) > np.log(50)
-    return bool(leaps or np.abs(np.diff(mean)).mean() > 10 * np.exp(np.median(sizes)))
+    shifts = np.abs(np.diff(mean)) / np.exp(np.median(sizes))
+    # Among many slices, one that stands out is a feature of the quantity.
+    return bool(leaps or (shifts.mean() if length <= 16 or leap < 1 else np.median(shifts)) > 10)
 
 
 def period(values: np.ndarray, axis: int, scaled: Sequence[int] = ()) -> int | None:

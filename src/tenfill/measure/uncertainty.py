@@ -12,6 +12,7 @@ from tenfill.solver.block import Stage
 from tenfill.threads import each
 
 FITTED_CELLS = 20_000
+FITTED_NUMBERS = 8  # that are learned of each variable, in effect
 # Cells' worth of evidence for: a sign says nothing; a variable is like the rest; a depth is like the rest.
 FOR_SIGNS, FOR_VARIABLES, FOR_DEPTHS = 60.0, 0.3, 6.0
 
@@ -48,6 +49,8 @@ def calibrate(stage: Stage, exam: Exam) -> tuple[Calibration, np.ndarray]:
     signs -= centres[own]
     ranges = tuple(zip(signs.min(axis=0).tolist(), signs.max(axis=0).tolist(), strict=True))
     prior = signs[:, 0].copy()
+    if exam.harder:  # its cells' surroundings are not those of the real gaps
+        signs[:], ranges = 0, (ranges[0], *[(-100.0, 100.0)] * (len(ranges) - 1))
     signs[:, LOCAL] *= fading(exam.depths)[:, None]
 
     stride, score, slopes = 1 + len(own) // FITTED_CELLS, prior, np.zeros(signs.shape[1])
@@ -67,6 +70,8 @@ def calibrate(stage: Stage, exam: Exam) -> tuple[Calibration, np.ndarray]:
     told = np.exp(score + offset + np.interp(score, [x for x, _ in bend], [y for _, y in bend]))
     evidence = 2 * mean_by_variable(told, weights, 1, 1e-30)
     true, said = (exam.by_variable(weights * x) + evidence for x in (squares, told))
+    # The covariance and the blend were fitted to these cells too, which flatters them if they are few.
+    true *= 1 + FITTED_NUMBERS / (exam.by_variable(exam.worth) + FITTED_NUMBERS)
     offsets += np.log(true / said)[:, None]
     calibration = Calibration(
         exam.anchor,
@@ -76,6 +81,7 @@ def calibrate(stage: Stage, exam: Exam) -> tuple[Calibration, np.ndarray]:
         bend,
         Fitted.of(offsets),
         Fitted.of(np.exp(reached)),
+        sum(share for label, share in stage.weights.items() if label not in exam.anchor.weights),
     )
     return calibration, np.sqrt(told * (true / said)[own])
 

@@ -131,7 +131,5 @@ class Tuner:
     def outcome(self) -> Stage:
         exam = self.exam
         stage = blend(self.prices, exam, exam.anchor, free=not self.brief.large)
-        # On a lattice the exam is far harder than the task, and may show nothing although there is much.
-        harder = len(exam.truth) > 0.4 * sum(np.count_nonzero(s.block.data.gaps == 0) for s in exam.sheets)
         clear = exam.error(stage) < 0.9 * exam.error(MEAN)
-        return stage if clear or harder or exam.better(stage, MEAN, 2.5) else MEAN
+        return stage if clear or exam.harder or exam.better(stage, MEAN, 2.5) else MEAN

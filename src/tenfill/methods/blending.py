@@ -50,7 +50,7 @@ def leaning(grams: np.ndarray, prior: np.ndarray | None, counts: np.ndarray) -> 
 
 
 class Marks:
-    """The stages' errors on an exam, as a Gram matrix for each variable and knot."""
+    """The stages' errors on an exam, as a Gram matrix for each variable and knot. The anchor is the first."""
 
     def __init__(self, stages: list[Stage], exam: Exam) -> None:
         residuals = np.array([exam.residuals(stage) for stage in stages])
@@ -67,9 +67,8 @@ class Marks:
                 for own in members
             ]
         )
-        # Each variable counts in proportion to its own least error.
-        least = np.einsum("vkii->vi", self.grams).min(axis=1) + exam.shares * exam.FLOOR + 1e-30
-        self.scales = exam.shares / least
+        # Each variable counts in proportion to the anchor's error, so that no one gain speaks for all.
+        self.scales = exam.shares / (self.grams[:, :, 0, 0].sum(axis=1) + exam.shares * exam.FLOOR + 1e-30)
         self.pooled = np.einsum("v,vkij->kij", self.scales, self.grams)
         self.exam, self.masses = exam, np.array([exam.by_variable(row) for row in shares]).T
 

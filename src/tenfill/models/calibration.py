@@ -30,6 +30,7 @@ class Calibration:
         curve: Knots of a correction by the sum of the signs.
         offsets: For each variable, at each knot of depth.
         reached: For each variable, the greatest variance that the anchor gave a held-out cell.
+        others: The share of the fill that is not the anchor's.
     """
 
     anchor: Stage
@@ -39,6 +40,7 @@ class Calibration:
     curve: tuple[tuple[float, float], ...]
     offsets: Fitted
     reached: Fitted
+    others: float
 
     def std(self, block: Block, filled: Array) -> Array:
         xp, variables = namespace(filled), variable_of(block.data.axes, block.shape)
@@ -57,6 +59,8 @@ class Calibration:
         logarithm = score + self.curve[0][1]
         for (left, low), (right, high) in pairwise(self.curve):
             logarithm += (high - low) / max(right - left, 1e-6) * (clamp(score, left, right) - left)
+        # Nearer to the data than any held-out cell, other stages need not gain as fast as the anchor.
+        logarithm += self.others / 2 * at_least(self.ranges[0][0] - signs[0], 0.0)
         logarithm += by_depth(for_variables(self.offsets.array, variables), variables, block.depth)
         # Data that is rougher or smoother than any in the exam errs in proportion.
         low, high = self.ranges[1]

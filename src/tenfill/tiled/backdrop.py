@@ -126,5 +126,5 @@ def backed(
         return own
     coarse = backdrop.part(field, variable, block_info[0]["array-location"], fades)
     if own.dtype == bool:
-        return np.where(share.real > 0.5, coarse, own)
+        return np.where(share.real > 0, coarse, own)
     return np.where(share == 0, own, own + share.real * coarse).astype(own.dtype)

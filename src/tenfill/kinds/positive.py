@@ -87,17 +87,15 @@ class Positive(Number):
         if self.power == 0:
             # Beyond the greatest value that was seen, the tail is the formula's alone, and is cut off.
             width = np.minimum(guess.std, 1.5 * self.spread, dtype=float) + 1e-30
-            room = np.clip((self.top - mean) / width, 2 / np.maximum(width, 1), 9)
+            room = np.clip((self.top - mean) / width, 2.5 / np.maximum(width, 1), 9)
             first, second = (
                 np.exp((k * width) ** 2 / 2) * ndtr(room - k * width) + np.exp(k * room * width) * ndtr(-room)
                 for k in (1, 2)
             )
             spread = np.where(width < 0.01, width, np.sqrt(np.maximum(second - first**2, 0)))
             median = np.exp(np.minimum(mean, 600))
-            lifted = np.exp(self.lift * variance / 2)
-            return Guess(
-                median * lifted - self.shift, median * np.hypot(spread, (lifted - first) * (width > 0.01))
-            )
+            lifted = np.exp((self.lift * variance - width**2) / 2) * first
+            return Guess(median * lifted - self.shift, median * spread)
         if self.power == 1:
             return Guess(mean - self.shift, guess.std)
         square = np.maximum(mean, 0) ** 2

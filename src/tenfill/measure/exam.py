@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 
 from tenfill.arrays import Shape, energy
-from tenfill.measure.holdout import Hide, hold_out, likeness
+from tenfill.measure.holdout import Hide, as_deep, hold_out, likeness
 from tenfill.measure.holes import gap_length
 from tenfill.measure.study import Study
 from tenfill.numerics.joining import join, last, part
@@ -81,6 +81,9 @@ class Exam:
             fresh |= not fresh.any()
             given = np.where(held, np.nan, piece.values)
             block = Block(given, piece.axes, study.units.mean, study.survey.roughness())
+            if piece.wanted.any() and held.any():
+                real = Block(piece.values, piece.axes, 0, block.roughness).depth[piece.wanted]
+                weights[held] = as_deep(weights[held], block.depth[held], real)
             marked = np.flatnonzero(held)[fresh]
             return Sheet(
                 crop, block, marked, piece.values[held][fresh], weights[held][fresh], worth[held][fresh]

@@ -167,3 +167,11 @@ def remoteness(observed: np.ndarray, axis: int) -> np.ndarray:
             near[:-step] |= before[step:]
         classes += ~near
     return np.moveaxis(classes, 0, axis)
+
+
+def as_deep(weights: np.ndarray, depths: np.ndarray, real: np.ndarray) -> np.ndarray:
+    """Less for the held cells at depths that few real gaps have, as where a copy ran into a real gap."""
+    own, theirs = ((1.5 * x).astype(int).clip(0, 31) for x in (depths, real))
+    shares = np.bincount(theirs, minlength=32) / len(theirs)
+    weights = weights * np.clip(shares * weights.sum() / (np.bincount(own, weights, 32) + 1e-9), 0.05, 2)[own]
+    return weights / weights.mean()

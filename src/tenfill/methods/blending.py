@@ -12,6 +12,7 @@ from tenfill.solver.block import Stage
 from tenfill.stages.blend import Blend, LocalBlend
 
 TAMED = 12.0  # mean losses, past which a cell that every stage gets wrong counts for less
+UNLIKE = 4.0  # the cells that an exam on a lattice counts as
 DOUBT = 5.0  # the gain that fitted weights show by chance, in mean losses of one independent cell
 
 
@@ -85,6 +86,11 @@ class Marks:
         self.pooled_counts = np.minimum(
             (3 * sums.sum(0) ** 2 + 1e-60) / (squares.sum(0) + 1e-90), plain.sum(0)
         )
+
+        if exam.harder:  # its gaps are not like the real ones, so only a large gain is likely to carry over
+            self.counts, self.pooled_counts = (
+                np.minimum(n, UNLIKE) for n in (self.counts, self.pooled_counts)
+            )
 
     def weights(self, members: list[int], anchor: int, anchored: bool) -> np.ndarray:
         """Variables x knots x stages. The anchor is always there at the deepest knot."""

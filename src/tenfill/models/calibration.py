@@ -60,7 +60,7 @@ class Calibration:
         for (left, low), (right, high) in pairwise(self.curve):
             logarithm += (high - low) / max(right - left, 1e-6) * (clamp(score, left, right) - left)
         # Nearer to the data than any held-out cell, other stages need not gain as fast as the anchor.
-        logarithm += self.others / 2 * at_least(self.ranges[0][0] - signs[0], 0.0)
+        logarithm += 0.35 * self.others * at_least(self.ranges[0][0] - signs[0], 0.0)
         logarithm += by_depth(for_variables(self.offsets.array, variables), variables, block.depth)
         # Data that is rougher or smoother than any in the exam errs in proportion.
         low, high = self.ranges[1]

@@ -4,12 +4,12 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from typing import Any, TypeVar
 
-from threadpoolctl import OpenBLASController, ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController, threadpool_limits
 
 from tenfill.errors import InputError
 
@@ -60,6 +60,12 @@ def _any_thread() -> Iterator[None]:
 
 _serial_blas = _SerialBlas()
 _controller = cache(ThreadpoolController)
+
+
+def openmp() -> AbstractContextManager[object]:
+    """Limits a library's OpenMP threads: to one in a worker, and else to as many as there are workers."""
+    pool = _pool.get()
+    return threadpool_limits(1 if pool is None or _in_worker.get() else pool.count, "openmp")
 
 
 def cores() -> int:

@@ -55,7 +55,7 @@ def over_blocks(
 
     def on(tile: Tile) -> Answer:
         part = standard[tile.block]
-        return work(Block(part.values, part.axes, mean, roughness, tick), tile)
+        return work(Block(part.values, part.axes, mean, roughness, tick, to_host(part.wanted)), tile)
 
     return grid, each(on, tiles)
 

@@ -47,8 +47,9 @@ class Positive(Number):
         return self.warp(np.maximum(values, self.low or 0.0))[..., None]
 
     def judged(self, values: np.ndarray) -> np.ndarray:
-        """A negative value is as far out as its size says."""
-        return self.warp(np.maximum(values, self.low or 0.0)) - 100 * self.spread * (values < 0)
+        """A long tail is no outlier, but a negative value is."""
+        floor = np.nanquantile(np.where(values > 0, values, np.nan).flat[:: 1 + values.size // 50_000], 0.02)
+        return np.log(np.maximum(values, 0) + np.nan_to_num(floor, nan=1)) - 100.0 * (values < 0)
 
     def tuned(self, guess: Guess, truth: np.ndarray, weights: np.ndarray) -> Self:
         if self.power == 1:

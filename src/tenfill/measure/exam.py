@@ -65,12 +65,12 @@ class Exam:
         study: Study,
         blocks: Sequence[Box],
         hide: Hide = hold_out,
-        after: "Exam | None" = None,
+        after: Sequence["Exam"] = (),
     ) -> None:
-        """Cells that were marked in the exam `after` are not marked again, unless no others are left."""
+        """Cells that were marked in the exams `after` are not marked again, unless no others are left."""
         problem, rng = study.problem, study.rng
         used = np.zeros(problem.values.shape, np.uint8)
-        for sheet in after.sheets if after else ():
+        for sheet in (sheet for exam in after for sheet in exam.sheets):
             used[sheet.crop].flat[sheet.held] = 1
 
         def sheet_for(crop: Box, rng: np.random.Generator) -> Sheet:
@@ -80,7 +80,9 @@ class Exam:
             fresh = used[crop][held] == 0
             fresh |= not fresh.any()
             given = np.where(held, np.nan, piece.values)
-            block = Block(given, piece.axes, study.units.mean, study.survey.roughness())
+            block = Block(
+                given, piece.axes, study.units.mean, study.survey.roughness(), wanted=held | piece.wanted
+            )
             if piece.wanted.any() and held.any():
                 real = Block(piece.values, piece.axes, 0, block.roughness).depth[piece.wanted]
                 weights[held] = as_deep(weights[held], block.depth[held], real)
@@ -173,7 +175,7 @@ def hidden_in(problem: Problem, hide: Hide, rng: np.random.Generator) -> tuple[n
     return tuple(part(x, pair, problem.values.shape) for x in (worth, weights)) if pair else (worth, weights)  # type: ignore[return-value]
 
 
-def exam_of(study: Study, cells: int, hide: Hide = hold_out, after: Exam | None = None) -> Exam:
+def exam_of(study: Study, cells: int, hide: Hide = hold_out, after: Sequence[Exam] = ()) -> Exam:
     """An exam of about that many cells.
 
     It has at least two sheets, so that two cores are busy, and more and smaller ones if tiles may differ.

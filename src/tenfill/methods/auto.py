@@ -13,6 +13,7 @@ from tenfill.measure.survey import chain
 from tenfill.methods import presets
 from tenfill.methods.anchor import anchor_for
 from tenfill.methods.blending import blend
+from tenfill.methods.correcting import corrected, view_for
 from tenfill.methods.families import FAMILIES, Brief, Family
 from tenfill.methods.method import Method
 from tenfill.methods.trbo import try_settings
@@ -33,14 +34,15 @@ class Budget:
     rounds: int
     pace: float  # multiplies the steps of each solve
     search_cells: int
+    lesson_cells: int  # that are filled again only for the corrector to learn from
     audit_cells: int
     worth: float  # the share of the error that a further solve must save
 
 
 BUDGETS = {
-    "quick": Budget(1, 1, 0.5, 60_000, 120_000, 0.015),
-    "normal": Budget(8, 1, 1.0, 450_000, 900_000, 0.004),
-    "best": Budget(10, 2, 1.0, 450_000, 900_000, 0.001),
+    "quick": Budget(1, 1, 0.5, 60_000, 0, 120_000, 0.015),
+    "normal": Budget(8, 1, 1.0, 450_000, 600_000, 600_000, 0.004),
+    "best": Budget(10, 2, 1.0, 450_000, 2_000_000, 900_000, 0.001),
 }
 
 
@@ -76,14 +78,21 @@ class Auto(Method):
             study.progress(done / len(turns))
             if family.plain or not few:
                 tuner.tune(family)
-        model = Model.of(tuner.outcome(), tuple(tuner.trials))
+        stage, trials = tuner.outcome(), tuple(tuner.trials)
         if exam.cells >= 4 * values.size:  # few cells are left that it has not marked
-            return model, exam
-        exam.keep_only([])
-        cells = max(budget.audit_cells, BUDGETS["normal"].audit_cells * gaps_are_large(exam))
-        audit = exam_of(study, cells, after=exam)
-        audit.anchor = exam.anchor
-        return model, audit
+            return Model.of(stage, trials), exam
+        lessons, offered = [exam], stage
+        if budget.lesson_cells and stage != MEAN and not exam.harder and (view := view_for(brief)):
+            lessons.append(exam_of(study, budget.lesson_cells))
+            offered = corrected(stage, view, lessons)
+        for lesson in lessons:
+            lesson.keep_only([])
+        cells = max(budget.audit_cells, 900_000 * gaps_are_large(exam))
+        audit = exam_of(study, cells, after=lessons)
+        audit.anchor, gain = exam.anchor, audit.error(stage) / max(audit.error(offered), 1e-30)
+        trials += (Trial("corrector", (), exam.error(stage) / gain),) * (offered != stage)
+        admitted = gain > 1 + 2 * budget.worth and audit.better(offered, stage)
+        return Model.of(offered if admitted else stage, trials), audit
 
 
 class Tuner:

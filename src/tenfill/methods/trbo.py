@@ -70,7 +70,7 @@ class Search(Method):
         if study.units.constant:
             return model, None
         model, exam = search_weights(self, model, study)
-        audit = exam_of(study, exam.cells, after=exam)
+        audit = exam_of(study, exam.cells, after=[exam])
         audit.anchor = anchor_for(study, audit, study.problem.fold)
         return model, audit
 

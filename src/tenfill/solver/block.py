@@ -61,6 +61,14 @@ class Stage(ABC):
         """The same, solved to a tolerance if it iterates."""
         return self
 
+    def frozen(self, block: "Block") -> "Stage":
+        """With whatever it would fit to each block fitted to this one, once and for all."""
+        return self
+
+    def counts_in(self, blend: "Stage") -> bool:
+        """Whether its whole estimate is at hand once that of the blend is."""
+        return self in blend.inputs and not self.local
+
     def chain(self) -> list["Stage"]:
         """Every stage on the way to this one, once each and in order."""
         return list(dict.fromkeys([*(stage for each in self.inputs for stage in each.chain()), self]))
@@ -76,13 +84,20 @@ class Block:
         mean: complex,
         roughness: Roughness,
         tick: Callable[[], None] = lambda: None,
+        wanted: np.ndarray | None = None,
+        donors: int | None = None,
     ) -> None:
-        """`roughness` says how tightly each axis ties its cells, and so what depth in a gap means."""
+        """`roughness` says how tightly each axis ties its cells, and so what depth in a gap means.
+
+        A stage may fill only roughly the gaps that are not `wanted`. With `donors`, only that many first rows
+        of a table inform the others.
+        """
         xp, values = namespace(values), permute(values, range(values.ndim))
         missing = xp.isnan(values)
         known = xp.where(missing, xp.zeros_like(values), values)
         self.data = Observations(known, xp.astype(missing, real_dtype(values)), axes)
         self.shape, self.mean, self.roughness, self.tick = tuple(values.shape), mean, roughness, tick
+        self.wanted, self.donors = to_host(missing) if wanted is None else wanted, donors
         self.reports: list[Report] = []
         self.estimates: dict[Stage, Array] = {}
         self.memory: dict[Hashable, Any] = {}

@@ -5,9 +5,11 @@ from math import prod
 from tenfill.gaussian.space import Space
 from tenfill.measure.survey import period
 from tenfill.methods.families.family import Brief, Family, Values
+from tenfill.methods.families.norms import patch_shape
 from tenfill.problem import variable_of
 from tenfill.stages.cycle import Cycle
 from tenfill.stages.field import Field
+from tenfill.stages.patch_mixture import PatchMixture
 from tenfill.stages.plain import MEAN, Linear
 
 MOST_SERIES = 400  # whose coherence is learned
@@ -57,8 +59,32 @@ def _suits_a_field(brief: Brief) -> bool:
     series = prod(brief.survey.shape) // prod(space.lengths(brief.survey.shape))
     even = all(axes[axis].positions is None for axis in space.axes)
     # Among scattered gaps, patches follow the texture better than one spectrum can.
-    textured = brief.standing.get("patches", 2) < 1.02 and brief.depth < 2.5
+    textured = (
+        min(brief.standing.get(name, 2) for name in ("patches", "mixture of patches")) < 1.02
+        and brief.depth < 2.5
+    )
     return even and not textured and series <= MOST_SERIES and not (brief.quick and brief.large)
 
 
 FIELD = Family("field", _field, applies=_suits_a_field, price=2)
+
+
+def _patch_mixture(brief: Brief, values: Values) -> PatchMixture:
+    shape = patch_shape(brief, cells=110, depth=4)
+    strides = tuple(
+        max(round(0.45 * side), 1) if axis in brief.spatial else max(side - 1, 1)
+        for axis, side in enumerate(shape)
+    )
+    return PatchMixture(shape, strides, brief.start, max(0.003 * brief.least**2, 1e-7), round(6 * brief.pace))
+
+
+PATCH_MIXTURE = Family(
+    "mixture of patches",
+    _patch_mixture,
+    applies=lambda brief: (
+        brief.standing.get("patches", 2) < 1.02
+        and len(brief.spatial) == 2
+        and brief.study.problem.values.dtype.kind != "c"
+    ),
+    price=3,
+)

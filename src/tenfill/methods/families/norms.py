@@ -134,7 +134,8 @@ def _spectrum(brief: Brief, values: Values) -> Solve:
 SPECTRUM = Family("spectrum", _spectrum, _spectrum_knobs, trials=lambda brief: 1, repeats=True)
 
 
-def _patches(brief: Brief, values: Values) -> Solve:
+def patch_shape(brief: Brief, cells: float, depth: float) -> tuple[int, ...]:
+    """About so many cells: all of a short axis, a few of another smooth one, and square in space."""
     survey, spatial = brief.survey, brief.spatial
     shape = [1] * len(survey.shape)
     for axis in set(survey.axes) - set(spatial):
@@ -142,11 +143,17 @@ def _patches(brief: Brief, values: Values) -> Solve:
         if length <= 4:
             shape[axis] = length
         elif axis in survey.smooth and prod(shape) < 8:
-            shape[axis] = min(length, round(values["depth"]))
-    area = min(values["cells"] / prod(shape), 64 if len(spatial) > 1 else 16)
+            shape[axis] = min(length, round(depth))
+    area = min(cells / prod(shape), 64 if len(spatial) > 1 else 16)
     for axis in spatial:
         shape[axis] = max(2, round(area ** (1 / len(spatial))))
-    view = Patches(tuple(shape), survey.smooth[-3:], round(values["group"]))
+    return tuple(shape)
+
+
+def _patches(brief: Brief, values: Values) -> Solve:
+    view = Patches(
+        patch_shape(brief, values["cells"], values["depth"]), brief.survey.smooth[-3:], round(values["group"])
+    )
     schedule = Schedule(values["first level"], values["first level"] * values["fall"], 16, haste=1.5)
     return _solve(brief, [Term(view, Garrote(values["leak"]))], schedule)
 

@@ -1,0 +1,158 @@
+"""A fill, plus what boosted trees learned of its errors at held-out cells."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import combinations, product
+
+import numpy as np
+
+from tenfill.arrays import Array, beside, to_host
+from tenfill.gaussian.space import Space
+from tenfill.numerics.fitted import Fitted
+from tenfill.numerics.knots import for_variables
+from tenfill.numerics.trees import Trees
+from tenfill.problem import variable_of
+from tenfill.solver.block import Block, Stage
+from tenfill.threads import each
+
+PARTNERS = 6  # the series that are most like each one
+FEW_SERIES = 32  # of which every one is a feature
+BATCH = 1 << 16  # cells whose features are held at once
+
+
+class Surroundings:
+    """What there is to know of a cell besides its fill: how the stages differ, and what lies round it."""
+
+    def __init__(self, block: Block, start: Stage, space: Space, ordered: bool) -> None:
+        self.space, self.shape, self.ordered, self.period = (
+            space,
+            block.shape,
+            ordered,
+            space.period(block.shape),
+        )
+        self.fill, self.seen = (
+            space.stacked(to_host(block.fill(start))),
+            space.stacked(to_host(block.data.gaps) == 0),
+        )
+        members = (stage for stage in start.chain()[:-1] if stage.counts_in(start))
+        self.others = [*(to_host(block.estimate(stage)) for stage in members)]
+        self.depth = to_host(block.depth)
+        self.variables = space.by_series(variable_of(block.data.axes, block.shape), block.shape)
+        self.ends = {
+            (a, side): self._nearest(a, side) for a in range(1, self.fill.ndim) for side in (-1, 1) if ordered
+        }
+        self.partners = self._partners()
+        self.crowd = (self.fill * self.seen).sum(0) / np.maximum(self.seen.sum(0), 1), self.seen.mean(0)
+
+    def at(self, cells: np.ndarray) -> np.ndarray:
+        """Cells x features."""
+        index = np.unravel_index(self.space.cells(cells, self.shape), self.fill.shape)
+        own = self.fill[index]
+        features = [
+            own,
+            self.depth.take(cells),
+            self.variables[index[0]],
+            *(x.take(cells) - own for x in self.others),
+        ]
+        features += [*self._in_other_series(index, own), *(self._nearby(index, own) if self.ordered else ())]
+        return np.stack(features, axis=1, dtype=np.float32, casting="unsafe")
+
+    def _moved(
+        self, index: tuple[np.ndarray, ...], steps: dict[int, np.ndarray | int]
+    ) -> tuple[np.ndarray, ...]:
+        return tuple(
+            (i + steps[a]).clip(0, self.fill.shape[a] - 1) if a in steps else i for a, i in enumerate(index)
+        )
+
+    def _nearby(self, index: tuple[np.ndarray, ...], own: np.ndarray) -> Iterator[np.ndarray]:
+        fill, last = self.fill, self.fill.ndim - 1
+        for (axis, side), ends in self.ends.items():
+            step = ends[index] - index[axis]
+            there, beyond, inside = (fill[self._moved(index, {axis: step + n * side})] for n in (0, 1, -1))
+            yield from (np.abs(step), there - own, beyond - there, inside - there)
+            for reach in (1, 2, 3)[: 5 - max(last, 2)]:
+                yield fill[self._moved(index, {axis: reach * side})] - own
+        for (a, b), signs in product(combinations(range(1, fill.ndim), 2), product((-1, 1), repeat=2)):
+            there = self._moved(index, dict(zip((a, b), signs, strict=True)))
+            yield from (fill[there] - own, self.seen[there])
+        if self.period:
+            yield index[last] % self.period
+            yield from (fill[self._moved(index, {last: side * self.period})] - own for side in (-1, 1))
+
+    def _in_other_series(self, index: tuple[np.ndarray, ...], own: np.ndarray) -> Iterator[np.ndarray]:
+        fill, place, last = self.fill, index[1:], self.fill.ndim - 1
+        if len(fill) == 1:
+            return
+        yield from (index[0], self.crowd[0][place] - own, self.crowd[1][place])
+        if len(fill) <= FEW_SERIES:
+            yield from (series[place] for series in fill)
+        for partners in self.partners.T:
+            partner = (partners[index[0]], *place)
+            yield from (fill[partner] - own, self.seen[partner])
+            for side in (-1, 1) * self.ordered:  # its change since this series was last observed
+                step = {last: self.ends[last, side][index] - index[last]}
+                yield fill[partner] - fill[self._moved(partner, step)] + fill[self._moved(index, step)] - own
+
+    def _nearest(self, axis: int, side: int) -> np.ndarray:
+        length = self.seen.shape[axis]
+        steps = np.arange(length, dtype=np.int32).reshape(-1, *[1] * (self.seen.ndim - axis - 1))
+        if side < 0:
+            return np.maximum.accumulate(np.where(self.seen, steps, -length), axis)
+        return np.flip(
+            np.minimum.accumulate(np.flip(np.where(self.seen, steps, 2 * length), axis), axis), axis
+        )
+
+    def _partners(self) -> np.ndarray:
+        """For each series, those whose values and steps go most with its own."""
+        likeness = -9 * np.eye(len(self.fill))
+        for x in (self.fill, np.diff(self.fill))[: 1 + self.ordered]:
+            x = x.reshape(len(x), -1)[:, :: 1 + x[0].size // 20_000]
+            x = x - x.mean(axis=1, keepdims=True)
+            x /= np.linalg.norm(x, axis=1, keepdims=True) + 1e-30
+            likeness += x @ x.T
+        return np.argsort(-likeness, axis=1, kind="stable")[:, : min(PARTNERS, len(self.fill) - 1)]
+
+
+@dataclass(frozen=True)
+class Corrected(Stage):
+    """It runs on the host. Data with other series than the trees know is left as the start fills it.
+
+    Attributes:
+        ordered: Whether the space's axes have an order. If not, they are the rows of a table.
+        scales: Each variable's usual error, which the trees' answer is in units of.
+    """
+
+    start: Stage = field(repr=False)
+    space: Space
+    ordered: bool
+    trees: Trees = field(repr=False)
+    scales: Fitted = field(repr=False)
+
+    @property
+    def inputs(self) -> tuple[Stage, ...]:
+        return (self.start,)
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return self.start.weights
+
+    def to_tolerance(self, tolerance: float) -> Stage:
+        return self.start.to_tolerance(tolerance)  # its errors are then not those that the trees learned
+
+    def frozen(self, block: Block) -> Stage:
+        return replace(self, start=self.start.frozen(block))
+
+    def estimate(self, block: Block) -> Array:
+        surroundings, answer = (
+            Surroundings(block, self.start, self.space, self.ordered),
+            to_host(block.fill(self.start)),
+        )
+        variables, cells = variable_of(block.data.axes, block.shape), np.flatnonzero(block.wanted)
+        scales = np.broadcast_to(for_variables(self.scales.array, variables)[variables], block.shape)
+
+        def correct(some: np.ndarray) -> None:
+            if (features := surroundings.at(some)).shape[1] == self.trees.width:
+                answer.flat[some] += scales.flat[some] * self.trees(features)
+
+        each(correct, np.array_split(cells, 1 + len(cells) // BATCH))
+        return beside(answer, block.data.values)

@@ -45,6 +45,7 @@ def fill(
     axes: Axes | None = None,
     keys: Hashable | Sequence[Hashable] = None,
     add_rows: bool = False,
+    day_first: bool | None = None,
     kinds: Kinds | None = None,
     trust: bool = False,
     denoise: bool = False,
@@ -60,7 +61,8 @@ def fill(
 
     Args:
         missing: A value that marks a gap, booleans that are True at gaps, or a list of those.
-            "none" declares that a value which looks like a marker is data.
+            "none" declares that a value which looks like a marker is data. A dictionary gives each
+            variable its own, and "flags=cloud,shadow" names meanings of a variable of flags.
         skip: True where nothing is to be filled or learned from, or the name of such a variable.
         only: The reverse of `skip`. With either, series that were never observed are filled too.
         method: "auto", the name of a published method, a `Model` or a `Search`.
@@ -74,6 +76,7 @@ def fill(
         axes: A name or kind ("ordered", "unordered", "variables") for each axis, or a mapping of some.
         keys: The key columns of a long table.
         add_rows: Add and fill the rows that a table lacks.
+        day_first: Whether 01/02/2020 in a table is in February, where the dates do not settle it.
         kinds: The kind of value of some variables by name, or of all: "number", "positive", "angle",
             "intermittent", "cumulative" or "category". By default, `auto` finds them.
         trust: Learn from every observed cell, however wild.
@@ -87,7 +90,7 @@ def fill(
     """
     start, report = time.perf_counter(), progress or quiet
     chosen, settings = resolve(method), _settings(effort, seed, device, denoise, trust)
-    options = Options(missing, skip, only, bounds, max_gap, variables, axes, keys, add_rows, kinds=kinds)
+    options = Options(missing, skip, only, bounds, max_gap, variables, axes, keys, add_rows, day_first, kinds)
     told = {"method": chosen.title, "effort": effort, "seed": settings.seed}
     if run is not None and not is_lazy(data):
         raise InputError("run= is for data that Dask holds. Chunk the data, or leave it out.")

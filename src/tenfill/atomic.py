@@ -57,6 +57,12 @@ def atomic(path: Path) -> Iterator[Path]:
         for draft in sorted(drafts.iterdir(), key=lambda draft: draft.name == path.name):
             _move(draft, path.with_name(draft.name))
         shutil.rmtree(kept, ignore_errors=True)
+    except OSError as error:
+        named = [Path(name) for name in (error.filename, error.filename2) if isinstance(name, str)]
+        if named and not any(name.absolute().is_relative_to(staging.absolute()) for name in named):
+            raise  # of the input
+        cause = error if (error.errno or 0) > 0 else _why_unwritable(drafts) or error
+        raise OSError(cause.errno, cause.strerror or str(cause), str(path)) from error
     finally:
         shutil.rmtree(drafts, ignore_errors=True)
         if ours:
@@ -71,6 +77,17 @@ def staging_folder(path: Path) -> Path:
 def kept_folder(path: Path) -> Path:
     """For finished work towards `path` that outlives an interruption."""
     return staging_folder(path) / _KEPT
+
+
+def _why_unwritable(drafts: Path) -> OSError | None:
+    """Libraries often report a short write without its cause, so the longest draft is tried again."""
+    try:
+        files = [file for file in drafts.rglob("*") if file.is_file()]
+        with max(files, key=lambda file: file.stat().st_size, default=drafts / "probe").open("ab") as file:
+            file.write(bytes(1 << 20))
+    except OSError as error:
+        return error
+    return None
 
 
 def _move(draft: Path, target: Path) -> None:

@@ -1,9 +1,12 @@
 """The `tenfill` command. NumPy and the solver are imported only once there is work, so help is quick."""
 
+import os
 import signal
 import sys
-import warnings
+import threading
+import traceback
 from collections.abc import Sequence
+from types import FrameType
 
 import click
 
@@ -11,6 +14,7 @@ from tenfill.cli.compare import compare
 from tenfill.cli.demo import demo
 from tenfill.cli.fill import fill
 from tenfill.cli.separate import separate
+from tenfill.cli.terminal import own_warnings_only, tell
 from tenfill.errors import InputError
 
 
@@ -23,33 +27,40 @@ def command() -> None:
 
 
 def main() -> None:
-    # An exception unwinds through the writers, which then remove their drafts.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, _stop)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _stop)
     sys.exit(run(sys.argv[1:]))
+
+
+def _stop(number: int, frame: FrameType | None) -> None:
+    """An exception unwinds through the writers, which then remove their drafts."""
+    if any("importlib._bootstrap" in each.f_code.co_filename for each, _ in traceback.walk_stack(frame)):
+        # An import may swallow it, or report it as a library that is missing. So it waits.
+        again = threading.Timer(0.01, os.kill, (os.getpid(), number))
+        again.daemon = True
+        again.start()
+    else:
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run the command and return its exit status. Whatever goes wrong is told in one line."""
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _tell(f"warning: {message}")
+        with own_warnings_only():
             return command.main(arguments or ["--help"], "tenfill", standalone_mode=False) or 0
     except click.ClickException as error:
-        _tell(error.format_message())
+        tell(error.format_message())
         return 2
     except InputError as error:
-        _tell(str(error))
+        tell(str(error))
         return 2
     except OSError as error:
-        _tell(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+        tell(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
         return 1
     except MemoryError:
-        _tell("Out of memory. Fill fewer variables at once with --var, or use a larger machine.")
+        tell("Out of memory. Fill fewer variables at once with --var, or use a larger machine.")
         return 1
     except click.Abort:
-        _tell("Interrupted.")
+        tell("Interrupted.")
         return 128 + signal.SIGINT
-
-
-def _tell(message: str) -> None:
-    click.echo(f"tenfill: {' '.join(message.splitlines())}", err=True)

@@ -1,6 +1,5 @@
 """`tenfill fill`: read, fill, write."""
 
-import warnings
 from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
@@ -15,7 +14,7 @@ from tenfill.cli import large, switches
 from tenfill.cli.cells import is_labelled
 from tenfill.cli.figures import check_figure, save_figure
 from tenfill.cli.parts import Parts
-from tenfill.cli.terminal import summarise
+from tenfill.cli.terminal import summarise, tell
 from tenfill.errors import InputError
 from tenfill.methods.catalogue import KINDS
 
@@ -96,7 +95,7 @@ def fill(
         check_figure(report, force=force)
     if save_model:
         io.check_writable(save_model, force=force)
-    written = [output, *target.companion_files.values(), *filter(None, [save_model, report])]
+    written = [*target.files, *filter(None, [save_model, report])]
     _check_apart([origin, *written])
     if model:
         check_lasting(model)
@@ -112,7 +111,7 @@ def fill(
         arguments["bounds"] = _by_name("--bounds", dict(bounds), parts, part)
         arguments["kinds"] = _by_name("--kind", named_kinds, parts, part)
     if scheduler and not any(arguments["run"] for arguments in parts.arguments.values()):
-        warnings.warn("Only large NetCDF and Zarr go to a cluster, so this is filled here.", stacklevel=1)
+        tell("warning: Only large NetCDF and Zarr go to a cluster, so this is filled here.")
     results = parts.run(tenfill.fill, "Filling")
     # A large result reads its tiles, which are gone once the output is whole.
     filled = {part: result.summary()["filled"] for part, result in results.items()}
@@ -128,7 +127,7 @@ def fill(
     }
     target.write(parts.source, updates)
     if save_model and foremost.model is None:
-        warnings.warn(f"There were no gaps to learn for, so {save_model} is not written.", stacklevel=1)
+        tell(f"warning: There were no gaps to learn for, so {save_model} is not written.")
         written.remove(save_model)
     elif save_model:
         models = {f"[{part}]": result.model for part, result in results.items() if result.model}

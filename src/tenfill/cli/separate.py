@@ -35,4 +35,4 @@ def separate(origin: Path, output: Path | None, as_json: bool, force: bool, **se
             for name, result in results.items()
         }
         target.write(parts.source, updates)
-    summarise(results, [target.path, *target.companion_files.values()] if target else [], as_json)
+    summarise(results, target.files if target else [], as_json)

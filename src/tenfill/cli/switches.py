@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from tenfill.cli.markers import marker
 from tenfill.methods.catalogue import EFFORTS, METHODS
 
 PATH = click.Path(path_type=Path)
@@ -22,17 +23,6 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return decorate
 
 
-def marker(text: str) -> int | float | str:
-    if text.lower() == "none":
-        return "none"
-    try:
-        return int(text) if text.lstrip("+-").isdigit() else float(text)  # a float cannot hold every int64
-    except ValueError:
-        if "." in text and Path(text).is_file():
-            raise ValueError(f"{text} is a file. For a file of gaps, use --gaps.") from None
-        return text  # a word in a table
-
-
 def named_range(text: str) -> tuple[str, tuple[float | None, float | None]]:
     name, _, ends = text.rpartition("=")
     try:
@@ -46,12 +36,17 @@ reading = together(
     click.argument("origin", metavar="IN", type=PATH),
     click.option(
         "--missing",
-        metavar="VALUE|none",
+        metavar="[NAME=]VALUE",
         type=marker,
         multiple=True,
-        help="A value that marks a gap; repeatable. 'none' says that a suspected marker is data.",
+        help="A value that marks a gap, in all variables or in one; repeatable. 'none' says that a "
+        "suspected marker is data.",
     ),
-    click.option("--gaps", metavar="CELLS", help="A file or variable that is non-zero at the gaps."),
+    click.option(
+        "--gaps",
+        metavar="CELLS",
+        help="A file or variable that is non-zero at the gaps, or FLAGS=MEANING,...",
+    ),
     click.option("--only", metavar="CELLS", help="Work only where this file or variable is non-zero."),
     click.option("--skip", metavar="CELLS", help="Leave out where this file or variable is non-zero."),
     click.option(

@@ -1,7 +1,9 @@
 """What the command shows: progress on the error stream, and the summary on the output stream."""
 
 import json
+import logging
 import sys
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +13,27 @@ import click
 
 if TYPE_CHECKING:
     from tenfill.problem import Progress
+
+
+def tell(message: str) -> None:
+    click.echo(f"tenfill: {' '.join(message.splitlines())}", err=True)
+
+
+@contextmanager
+def own_warnings_only() -> Iterator[None]:
+    """What libraries warn of is meant for programmers. The errors that they log still show."""
+
+    def show(message: Any, category: Any, *_: Any, **__: Any) -> None:
+        if category.__module__.startswith("tenfill."):
+            tell(f"warning: {message}")
+
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = show
+            yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 @contextmanager

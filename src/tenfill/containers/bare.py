@@ -17,7 +17,7 @@ from tenfill.problem import Axis
 class Bare:
     labelled = False
 
-    def __init__(self, data: Any, storage: Storage | None = None) -> None:
+    def __init__(self, data: Any, storage: Storage | None = None, absent: Array = None) -> None:
         self._data = data = _as_array(data)
         self.facts: dict[str, Any] = {}
         values, gaps, marker = data, None, None
@@ -29,7 +29,10 @@ class Bare:
             None, values, gaps, storage or Storage(markers=() if marker is None else (marker,))
         )
         names = tuple(f"axis {index}" for index in range(data.ndim))
-        self.cubes = [Cube((variable,), (Axis(),) * data.ndim, names)]
+        self.cubes = [Cube((variable,), (Axis(),) * data.ndim, names, absent=absent)]
+
+    def spared(self) -> tuple[()]:
+        return ()
 
     def align(self, cells: Any, cube: Cube, variable: Variable) -> Array:
         if isinstance(cells, str):

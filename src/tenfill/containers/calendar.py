@@ -132,3 +132,24 @@ def _is_weekly(days: np.ndarray, level: np.ndarray) -> bool:
         return float(np.nanmean(changes)) if np.isfinite(changes).any() else math.nan
 
     return change(7) < 0.8 * change(3)
+
+
+def better_clock(folding: Folding | None, wall: np.ndarray, level: np.ndarray) -> Folding | None:
+    """The folding of times in UTC, or that of the same times on a local clock if the data keeps to that.
+
+    The sun ignores a change of the clocks, and people do not.
+    """
+    # An hour that is repeated needs slots of its own. A whole week is left free, to keep weekdays in step.
+    repeats = np.cumsum(np.diff(wall, prepend=wall[:1] - _DAY) <= np.timedelta64(0))
+    local = fold(wall + 7 * _DAY * repeats, level)
+    if folding is None or local is None or len(local.shape) < 2:
+        return folding or local
+    return min(folding, local, key=lambda each: _misfit(each, level))
+
+
+def _misfit(folding: Folding, level: np.ndarray) -> float:
+    """What the mean cycle leaves unexplained."""
+    known = np.isfinite(level)
+    phases, level = folding.slots[known] % math.prod(folding.shape[1:]), level[known]
+    means = np.bincount(phases, level) / np.bincount(phases).clip(1)
+    return round(float(np.sum((level - means[phases]) ** 2)), 9)

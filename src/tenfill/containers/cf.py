@@ -11,10 +11,12 @@ import xarray as xr
 from tenfill.arrays import Array
 from tenfill.containers.cube import Storage, Variable
 from tenfill.containers.lazy import glimpse
+from tenfill.errors import InputError
 
 _PACKING = (("scale_factor", 1.0), ("add_offset", 0.0))
 _MARKS = ("_FillValue", "missing_value")
 _FLAGS = ("flag_values", "flag_masks", "flag_meanings")
+NUMBER_FACTS = (*dict(_PACKING), *_MARKS, "valid_range", "valid_min", "valid_max", "_Unsigned")
 _REFERENCES = ("coordinates", "bounds", "climatology", "grid_mapping")
 
 
@@ -83,19 +85,64 @@ def numbers_of(source: xr.Variable) -> Array:
     return source.data if source.chunks else source.values
 
 
+def is_numeric(source: xr.Variable) -> bool:
+    """Whether this is an array of numbers. NetCDF's lists of varying length only claim to be."""
+    if source.dtype.kind not in "iufc" or not source.ndim or not source.size:
+        return False
+    lazily_read = "dtype" in source.encoding and not source.chunks
+    return not lazily_read or source[(slice(1),) * source.ndim].values.dtype != object
+
+
 def is_flag(source: xr.Variable) -> bool:
     return any(key in source.attrs for key in _FLAGS)
 
 
-def coordinates(dataset: xr.Dataset) -> set[Hashable]:
+def flagged(name: Hashable, source: xr.Variable, meanings: Iterable[str]) -> Array:
+    """True where a variable of flags has any of these meanings."""
+    known = " ".join(np.ravel(source.attrs.get("flag_meanings", ())).tolist()).split()
+    masks, values = (np.ravel(source.attrs.get(key, ())).tolist() for key in ("flag_masks", "flag_values"))
+    if {len(masks), len(values)} - {0} != {len(known)} or not is_numeric(source):
+        raise InputError(
+            f"{name!r} has no flag_meanings with a number for each. Name it alone, for where it is not 0."
+        )
+    cells = describe(name, source)
+    # Signed types hold their highest bit as a sign, and masks may or may not do the same.
+    width = 2 ** (8 * (cells.storage.dtype or source.dtype).itemsize)
+    bits = np.where(cells.gaps, 0, cells.values)
+    bits = (bits.astype(np.int64) if bits.dtype.kind == "f" else bits).astype(np.uint64)
+    found = np.zeros_like(cells.gaps)
+    for meaning in map(str.strip, meanings):
+        if meaning not in known:
+            raise InputError(f"{name!r} has no flag {meaning!r}. Name some of: {', '.join(known)}.")
+        for at in np.flatnonzero(np.array(known) == meaning):
+            own = bits & np.uint64(int(masks[at]) % width if masks else width - 1)
+            found = found | (own == np.uint64(int(values[at]) % width) if values else own != 0)
+    return found & ~cells.gaps
+
+
+def is_missing(source: xr.Variable) -> Array:
+    return describe(None, source).gaps if is_numeric(source) else source.isnull().data
+
+
+def auxiliaries(source: xr.Variable) -> list[str]:
+    """The coordinates that a variable names."""
+    return str({**source.encoding, **source.attrs}.get("coordinates") or "").split()
+
+
+def coordinates(variables: Mapping[Hashable, xr.Variable]) -> set[Hashable]:
     """Variables that say where or when, although xarray lists them as data."""
     names: set[Hashable] = set()
-    for name, source in dataset.variables.items():
+    for name, source in variables.items():
         said = {**source.encoding, **source.attrs}
         names.update(word for key in _REFERENCES for word in str(said.get(key, "")).split())
-        if said.get("standard_name") in ("latitude", "longitude") or is_time(source):
+        if said.get("standard_name") in ("latitude", "longitude") or is_time(source) or is_index(source):
             names.add(name)
     return names
+
+
+def is_index(source: xr.Variable) -> bool:
+    """Whether this says which station or profile the samples of a ragged array belong to."""
+    return "sample_dimension" in source.attrs or "instance_dimension" in source.attrs
 
 
 def is_time(source: xr.Variable) -> bool:

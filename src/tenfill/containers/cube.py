@@ -1,13 +1,14 @@
 """What every kind of data offers: variables on dense grids, and the way back to the user's type."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from tenfill.arrays import Array
+from tenfill.containers.hints import Spared
 from tenfill.problem import Axis
 
 
@@ -87,10 +88,16 @@ class Cube:
     context: tuple[Variable, ...] = ()  # further variables to learn from, which are not filled
     static: bool = False  # lacks the time axis that other cubes have, so its gaps were never observed
     coordinates: Mapping[str, np.ndarray] = field(default_factory=dict)  # by axis name, for pictures
+    unplaced: np.ndarray | None = None  # True where a coordinate is missing, as in padding; it broadcasts
 
     @property
     def shape(self) -> tuple[int, ...]:
         return tuple(self.variables[0].values.shape)
+
+    @property
+    def is_snapshot(self) -> bool:
+        """Whether its time axis has one step, which cannot show what was never observed."""
+        return self.time is not None and self.shape[self.time] == 1
 
     def __getitem__(self, block: tuple[slice, ...]) -> "Cube":
         along_time = block[self.time or 0]
@@ -102,6 +109,7 @@ class Cube:
             times=None if self.times is None else self.times[along_time],
             folding=self.folding and self.folding[along_time],
             absent=None if self.absent is None else self.absent[block],
+            unplaced=None if self.unplaced is None else np.broadcast_to(self.unplaced, self.shape)[block],
             context=tuple(variable[block] for variable in self.context),
             coordinates={
                 name: np.asarray(self.coordinates.get(name, range(length))[part])
@@ -127,6 +135,9 @@ class Container(Protocol):
     @property
     def facts(self) -> Mapping[str, Any]:
         """For the summary, fit for JSON: {"absent_rows": 12, "not_filled": ["flag"]}."""
+
+    def spared(self) -> Iterable[Spared]:
+        """All that lies outside the cubes' variables."""
 
     def align(self, cells: Any, cube: Cube, variable: Variable) -> Array | None:
         """A `skip=`, `only=` or `missing=` array, or a variable's name, as booleans (non-zero, not NaN).

@@ -1,6 +1,6 @@
 """An xarray Dataset or DataArray. Variables that share their dimensions make one cube."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from tenfill.containers.axes import with_wrap
 from tenfill.containers.bare import fit_to, nonzero
 from tenfill.containers.calendar import fold, ordered_axis
 from tenfill.containers.cube import Change, Cube, Variable
+from tenfill.containers.hints import Spared
 from tenfill.containers.lazy import glimpse, is_lazy
 from tenfill.containers.names import is_label, is_time, named
 from tenfill.errors import InputError
@@ -35,6 +36,7 @@ class Labelled:
         else:
             self._sources = dict(data.data_vars)
             names = _named(self._sources, variables) if variables else _continuous(data, masks)
+        self._known = {**data.coords, **self._sources}
         others = [str(name) for name, source in self._sources.items() if name not in names and source.ndim]
         self.facts: dict[str, Any] = {"not_filled": others} if others else {}
 
@@ -48,12 +50,31 @@ class Labelled:
         timed = any(cube.time is not None for cube in cubes)
         self.cubes = [replace(cube, static=timed and cube.time is None) for cube in cubes]
 
+    def spared(self) -> Iterator[Spared]:
+        places = {
+            *self._data.coords,
+            *cf.coordinates({name: each.variable for name, each in self._known.items()}),
+        }
+        for name, source in self._known.items():
+            if name in self._dims or not source.ndim or not source.size:
+                continue
+            if not cf.is_numeric(source.variable):
+                if source.dtype.kind in "OmM":
+                    yield Spared(
+                        name, "coordinate" if name in places else "text", source.variable.isnull().data
+                    )
+                continue
+            reason = (
+                "coordinate"
+                if name in places
+                else "not_named"
+                if _measures(name, source.variable)
+                else "flags"
+            )
+            yield Spared(name, reason, cf.describe(name, source.variable))
+
     def align(self, cells: Any, cube: Cube, variable: Variable) -> Array | None:
-        if isinstance(cells, str):
-            known = {**self._data.coords, **self._sources}
-            if cells not in known:
-                raise InputError(f"There is no variable {cells!r}. Name one of: {_listed(known)}.")
-            cells = known[cells]
+        cells = marks_named(cells, self._known) if isinstance(cells, str) else cells
         if isinstance(cells, xr.Dataset):
             if cells.keys().isdisjoint(self._dims):
                 raise InputError(f"The marks name none of the variables {_listed(self._dims)}. Rename them.")
@@ -103,8 +124,18 @@ class Labelled:
                     folding = fold(times if times.dtype.kind == "M" else times + np.datetime64(0, "s"))
         variables = (cf.describe(name, self._on_grid(self._sources[name].variable, dims)) for name in names)
         cube = Cube(tuple(variables), tuple(described), tuple(map(str, dims)), time, times, folding)
+        cube = replace(cube, unplaced=self._unplaced(names[0]))
         places = {str(dim): self._data[dim].values for dim in dims if dim in self._data.coords}
         return replace(cube, coordinates={dim: at for dim, at in places.items() if dim not in self._sorting})
+
+    def _unplaced(self, name: Hashable) -> np.ndarray | None:
+        """Profiles and series of unequal length are padded, and their coordinates are missing there."""
+        dims, source = self._dims[name], self._sources[name]
+        lost = np.zeros((1,) * len(dims), bool)
+        for own in {*source.coords, *cf.auxiliaries(source.variable)} & self._known.keys():
+            if (coordinate := self._known[own].variable).ndim > 1 and set(coordinate.dims) <= set(dims):
+                lost = lost | np.asarray(cf.is_missing(self._on_grid(coordinate, dims)))
+        return lost if lost.any() else None
 
     def _sort(self, dim: Hashable, times: np.ndarray | None) -> np.ndarray | None:
         """The times in order, if they are distinct. Files are often joined out of order."""
@@ -155,6 +186,17 @@ class Labelled:
         raise refusals[0]
 
 
+def marks_named(text: str, variables: Mapping[Hashable, xr.DataArray]) -> xr.DataArray:
+    """A variable by its name, or where it has one of some meanings: "flags=cloud,shadow"."""
+    if text in variables:
+        return variables[text]
+    name, _, meanings = text.partition("=")
+    if name not in variables:
+        raise InputError(f"There is no variable {name!r}. Name one of: {_listed(variables)}.")
+    source = variables[name]
+    return xr.DataArray(cf.flagged(name, source.variable, meanings.split(",")), source.coords, source.dims)
+
+
 def _named(sources: Mapping[Hashable, xr.DataArray], names: Sequence[Hashable]) -> list[Hashable]:
     for name in names:
         if name not in sources:
@@ -165,11 +207,11 @@ def _named(sources: Mapping[Hashable, xr.DataArray], names: Sequence[Hashable]) 
 
 
 def _continuous(dataset: xr.Dataset, masks: Collection[str]) -> list[Hashable]:
-    spared = cf.coordinates(dataset) | set(masks)
+    spared = cf.coordinates(dataset.variables) | set(masks)
     names = [
         name
         for name, source in dataset.data_vars.items()
-        if source.ndim and source.size and name not in spared and _measures(name, source.variable)
+        if name not in spared and _measures(name, source.variable)
     ]
     if not names:
         raise InputError(
@@ -180,7 +222,7 @@ def _continuous(dataset: xr.Dataset, masks: Collection[str]) -> list[Hashable]:
 
 
 def _measures(name: Hashable, source: xr.Variable) -> bool:
-    if source.dtype.kind not in "iufc" or cf.is_flag(source):
+    if not cf.is_numeric(source) or cf.is_flag(source):
         return False
     variable = cf.describe(name, source)
     return variable.storage.scale != 1 or not is_label(

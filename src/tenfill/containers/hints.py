@@ -1,20 +1,31 @@
 """What the reader of a file knows that the data it returns cannot say."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # NumPy would slow the command's --help
-    from tenfill.containers.cube import Storage
+    from tenfill.containers.cube import Storage, Variable
+
+
+@dataclass(frozen=True)
+class Spared:
+    """Data that is not filled, whose gaps are still counted."""
+
+    name: Hashable
+    reason: str  # one of those that `results.wording` explains
+    cells: "Variable | Any"  # numbers, among which the user's markers are gaps too; or booleans, True at gaps
 
 
 @dataclass(frozen=True)
 class Hints:
     # What the file can hold, by the name of a column, or under None for a bare array.
     storage: Mapping[Hashable, "Storage"] = field(default_factory=dict)
-    day_first: bool | None = None  # whether 01/02/2020 is in February
+    absent: Any = None  # True where a bare array has a cell that the file has not
+    spacers: Any = None  # True at the rows of a table that are wholly empty, which may be only layout
     computed: tuple[Hashable, ...] = ()  # columns that must stay as they are, such as formulas
     keys: tuple[Hashable, ...] | None = None  # the key columns, where the file names them
+    spared: Sequence[Spared] = ()  # the rest of the file
 
     @staticmethod
     def bare(storage: "Storage") -> "Hints":

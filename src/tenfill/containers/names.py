@@ -33,9 +33,25 @@ _WHERE_OR_WHEN = {
     "date",
 }
 
+_DATE_WORDS = {"date", "dates", "datum", "fecha", "datetime", "timestamp", "unixtime", "epoch"}
+_TIME_PARTS = {
+    spelling: part
+    for part, spellings in {
+        "year": "year yr yyyy yy",
+        "month": "month mo",
+        "day": "day dd dy",
+        "day of year": "doy dayofyear julianday jday yday",
+        "hour": "hour hr hh hhmm hourminute",
+        "minute": "minute mn",
+        "second": "second",
+    }.items()
+    for spelling in spellings.split()
+}
+_BY_CASE = {"MM": "month", "mm": "minute"}
+
 # Flags, masks and codes, for which a value in between means nothing.
 _LABEL_WORDS = frozenset(
-    "category class code flag flags id landmask lsm mask qa qc quality status type".split()  # noqa: SIM905
+    "category class code dq flag flags id landmask lsm mask qa qc quality status type".split()  # noqa: SIM905
 )
 
 
@@ -68,13 +84,27 @@ def is_named(name: Hashable, among: set[str]) -> bool:
 
 def places_rows(name: Hashable) -> bool:
     """Whether a column that is not a key still says where or when, or counts the rows."""
-    counter = re.fullmatch(r"unnamed: \d+|index|row|#|level_\d+", str(name).lower()) or name in ("No", "Nr")
-    return bool(counter) or is_named(name, _WHERE_OR_WHEN)
+    counter = re.fullmatch(r"unnamed: \d+|index|row|#|level_\d+", str(name).lower())
+    numbers_rows = bool(counter) or name in ("No", "Nr", "RECORD")
+    return numbers_rows or is_named(name, _WHERE_OR_WHEN) or time_part(name) == "day of year"
+
+
+def time_part(name: Hashable) -> str | None:
+    """Which part of a timestamp a column holds, if it is named as loggers name those."""
+    letters = re.sub(r"[\W_]", "", re.sub(r"[(\[].*", "", str(name)))
+    return _BY_CASE.get(letters) or _TIME_PARTS.get(letters.lower())
 
 
 def suggests_dates(name: Hashable) -> bool:
     """Whether numbers or times of day under this name may be timestamps."""
     return bool(re.search(r"date|datum|fecha|time|epoch", str(name), re.IGNORECASE))
+
+
+def promises_dates(name: Hashable) -> bool:
+    """Whether the name could not as well be that of a duration or a count: "response_time", "candidates"."""
+    return is_named(name, {"time", "stamp", "unix", "utc", "local"}) or not _DATE_WORDS.isdisjoint(
+        words(name)
+    )
 
 
 def is_label(name: Hashable, values: np.ndarray) -> bool:

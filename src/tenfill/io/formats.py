@@ -1,13 +1,14 @@
 """Which module reads which file."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 
 from tenfill.atomic import check_lasting
 from tenfill.errors import InputError
-from tenfill.io.source import ReadOptions, Source
+from tenfill.io.source import ReadOptions, Source, Update
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ TIFF = Format("pictures.tiff", (".tif", ".tiff"), "tiff", bare=True)
 FOLDER = Format("pictures.folder", (), bare=True, companion_suffix=".npy")
 ZARR = Format("cubes.zarr", (".zarr",), "zarr")
 ZARR_ARRAY = Format("cubes.zarr", (".zarr",), "zarr", bare=True)
+PARQUET = Format("tables.parquet", (".parquet", ".pq"), "tables")
 FORMATS = (
     Format("cubes.npy", (".npy",), bare=True),
     Format("cubes.npz", (".npz",)),
@@ -54,10 +56,17 @@ FORMATS = (
     ZARR,
     Format("cubes.nifti", (".nii", ".nii.gz"), "nifti", bare=True),
     Format("cubes.matlab", (".mat",), "matlab"),
-    Format("tables.csv", (".csv", ".tsv", ".txt"), "tables"),
+    Format("cubes.hdf5", (".h5", ".hdf5", ".he5", ".hdf"), "hdf5"),
+    Format("cubes.fits", (".fits", ".fit", ".fts", ".fits.gz", ".fz"), "fits"),
+    Format("cubes.segy", (".sgy", ".segy"), "segy", bare=True, companion_suffix=".npy"),
+    Format("tables.csv", (".csv", ".tsv", ".txt", ".dat"), "tables"),
     Format("tables.excel", (".xlsx", ".xlsm"), "tables"),
-    Format("tables.parquet", (".parquet", ".pq"), "tables"),
+    PARQUET,
 )
+
+
+def is_image(file: Path) -> bool:
+    return not file.name.startswith(".") and bool(IMAGE.suffix_of(file) or TIFF.suffix_of(file))
 
 
 def is_zarr(path: Path) -> bool:
@@ -78,7 +87,8 @@ def format_of(path: Path) -> Format:
     if is_zarr(path):
         return ZARR_ARRAY if _is_zarr_array(path) else ZARR
     if path.is_dir():
-        return FOLDER
+        of_parts = not any(map(is_image, path.iterdir())) and any(map(PARQUET.suffix_of, path.rglob("*")))
+        return PARQUET if of_parts else FOLDER
     for kind in FORMATS:
         if kind.suffix_of(path):
             return kind
@@ -88,10 +98,20 @@ def format_of(path: Path) -> Format:
 
 def read(path: Path, options: ReadOptions | None = None) -> Source:
     """Open a file, a Zarr store or a folder of images."""
-    kind = format_of(path)
     check_lasting(path)
+    return _opened(path, options or ReadOptions())
+
+
+def _opened(path: Path, options: ReadOptions) -> Source:
+    kind = format_of(path)
+
+    def reopen(target: Path, updates: Mapping[str, Update]) -> Source:
+        # Arrays are asked for by name, since one that is filled may now look like a coordinate.
+        return _opened(target, replace(options, variables=tuple(updates)))
+
     try:
-        return import_module(f"tenfill.io.{kind.module}").read(path, options or ReadOptions())
+        source = import_module(f"tenfill.io.{kind.module}").read(path, options)
+        return replace(source, reopen=source.reopen or reopen)
     except (InputError, MemoryError):
         raise
     except ModuleNotFoundError as error:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from tenfill.atomic import atomic, check_writable, staging_folder
 from tenfill.errors import InputError
-from tenfill.io.formats import FORMATS, IMAGE, ZARR_ARRAY, Format, format_of, is_zarr
+from tenfill.io.formats import FORMATS, IMAGE, PARQUET, TIFF, ZARR_ARRAY, Format, format_of, is_zarr
+from tenfill.io.pictures.sidecars import copy_sidecar, sidecars
 from tenfill.io.source import Source, Update
 
 
@@ -14,7 +15,12 @@ from tenfill.io.source import Source, Update
 class Output:
     path: Path
     companion_files: Mapping[str, Path]  # empty where companions go inside the file
+    sidecars: Mapping[Path, Path]  # the files that place a picture on the map, and their copies
     as_npy: bool
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.path, *self.companion_files.values(), *self.sidecars.values()]
 
     def check(self, source: Source) -> None:
         """Refuse what only the contents can show, such as 16 bits for a format that has 8."""
@@ -22,17 +28,25 @@ class Output:
             source.check(self.path)
 
     def write(self, source: Source, updates: Mapping[str, Update]) -> None:
-        from tenfill.io.cubes import npy  # NumPy would slow the command's --help
+        from tenfill.io import guard  # NumPy would slow the command's --help
+        from tenfill.io.cubes import npy
 
         self.check(source)
+        write, reopen = (npy.write, npy.reopen) if self.as_npy else (source.write, source.reopen)
         write_companion = npy.save if self.as_npy else source.write_companion or npy.save
+        assert reopen
         with atomic(self.path) as draft:
-            if self.as_npy:
-                npy.save(draft, updates[""].values)
-            else:
-                source.write(draft, updates)
+            write(draft, updates)
             for name, file in self.companion_files.items():
                 write_companion(draft.with_name(file.name), updates[""].companions[name])
+            for sidecar, file in self.sidecars.items():
+                copy_sidecar(sidecar, draft.with_name(file.name))
+            try:
+                copy = reopen(draft, updates)
+            except InputError as error:
+                raise guard.mismatch(self.path, str(error.__cause__ or error).rstrip(".")) from error
+            guard.verify(self.path, source, updates, copy)
+            del copy  # which closes its files, so that they can move
 
 
 def check_output(origin: Path, path: Path, *, force: bool = False, companions: Iterable[str] = ()) -> Output:
@@ -52,12 +66,14 @@ def check_output(origin: Path, path: Path, *, force: bool = False, companions: I
         stem = path.name[: len(path.name) - len(suffix)]
         suffix = suffix if as_npy else kind.companion_suffix or suffix
         files = {name: path.with_name(f"{stem}_{name}{suffix}") for name in companions}
-    for file in files.values():
+    beside = sidecars(origin, path) if kind in (IMAGE, TIFF) and not as_npy else {}
+    beside = {file: copy for file, copy in beside.items() if file.resolve() != copy.resolve()}
+    for file in (*files.values(), *beside.values()):
         _check_apart(origin, file)
         check_writable(file, force=force)
         if file.exists():
             _check_replaceable(origin, file, kind is ZARR_ARRAY and not as_npy)
-    return Output(path, files, as_npy)
+    return Output(path, files, beside, as_npy)
 
 
 def _check_apart(origin: Path, path: Path) -> None:
@@ -91,9 +107,11 @@ def _check_replaceable(origin: Path, path: Path, with_folder: bool) -> None:
     if path.is_dir() != with_folder:
         raise InputError(f"{path} is a {'file' if with_folder else 'folder'}. Choose another name.")
     if with_folder and not is_zarr(path):
-        names = {entry.name for entry in origin.iterdir()}
-        lossy = [Path(name) for name in names if Path(name).suffix.lower() in IMAGE.lossy]
-        names.update(f"{stem}.png" for image in lossy for stem in (image.stem, image.name))
-        for entry in path.iterdir():
-            if entry.is_dir() or entry.name not in names:
+        nested = format_of(origin) is PARQUET  # of other folders, only the files at the top are written
+        names = {entry.relative_to(origin) for entry in origin.rglob("*") if nested or entry.is_file()}
+        for image in [name for name in names if name.suffix.lower() in IMAGE.lossy]:
+            for png in (image.with_suffix(".png"), Path(f"{image}.png")):
+                names.update([png, *sidecars(origin / image, png).values()])
+        for entry in path.rglob("*"):
+            if entry.relative_to(path) not in names:
                 raise InputError(f"Replacing {path} would delete {entry.name}. Choose another name.")

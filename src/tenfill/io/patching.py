@@ -3,7 +3,9 @@
 They are already valid and clear of the file's markers, because its reader declared a `Storage`.
 """
 
+import shutil
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -14,7 +16,7 @@ _AS_MEANT = Storage()
 
 def patch(stored: np.ndarray, old: np.ndarray, new: np.ndarray, storage: Storage = _AS_MEANT) -> np.ndarray:
     """Write into `stored`, which was read as `old`, the cells that `new` changes. Returns those."""
-    changed = ~_gaps(new) & (_gaps(old) | (np.ma.getdata(old) != np.ma.getdata(new)))
+    changed = changes(old, new)
     values = np.ma.getdata(new)[changed]
     if (storage.scale, storage.offset) != (1, 0):
         values = storage.pack(values.astype(np.result_type(values, np.float64)))
@@ -25,10 +27,22 @@ def patch(stored: np.ndarray, old: np.ndarray, new: np.ndarray, storage: Storage
     return changed
 
 
+def changes(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """True at the cells that `new` has a value for, and `old` another or none."""
+    return ~gaps_in(new) & (gaps_in(old) | (np.ma.getdata(old) != np.ma.getdata(new)))
+
+
 def patch_parts(parts: Sequence[np.ndarray], new: np.ndarray) -> None:
     """`patch`, where the real part and any imaginary part are stored apart."""
     for part, component in zip(parts, (new.real, new.imag), strict=False):
         patch(part, part, component)
+
+
+def copy_folder(path: Path, target: Path) -> None:
+    """copytree would make the copy of a read-only folder read-only too."""
+    target.mkdir()
+    for entry in path.iterdir():
+        (copy_folder if entry.is_dir() else shutil.copyfile)(entry, target / entry.name)
 
 
 def as_numbers(companion: np.ndarray) -> np.ndarray:
@@ -37,5 +51,5 @@ def as_numbers(companion: np.ndarray) -> np.ndarray:
     return array.astype(np.uint8) if array.dtype == bool else array
 
 
-def _gaps(values: np.ndarray) -> np.ndarray:
+def gaps_in(values: np.ndarray) -> np.ndarray:
     return np.ma.getmaskarray(values) | np.isnan(np.ma.getdata(values))

@@ -1,11 +1,11 @@
 """What every family of formats provides: a module with `read(path, options) -> Source`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tenfill.containers.hints import Hinted, Hints
+from tenfill.containers.hints import Hinted, Hints, Spared
 
 Data = Any  # an array, a masked array, an xarray Dataset or a pandas DataFrame
 
@@ -16,7 +16,6 @@ class ReadOptions:
 
     variables: tuple[str, ...] | None = None  # names that will be filled; None means all
     missing: float | None = None  # a value that marks gaps, which no colour that GIF gives a fill may hold
-    day_first: bool | None = None  # whether 01/02/2020 is in February; None leaves it to the dates
     lazy_above: int | None = None  # NetCDF and Zarr of more cells than this come as Dask arrays
     sheet: str | None = None
     decimal: str | None = None  # "." or ",", where a table's numbers could be read with either
@@ -48,6 +47,12 @@ class Source:
     check: Callable[[Path], None] | None = None
     # For the parts of which the file says more than their data can.
     hints: Mapping[str, Hints] = field(default_factory=dict)
+    # Opens what `write` wrote for these updates. By default, it is read as any file is.
+    reopen: Callable[[Path, Mapping[str, Update]], "Source"] | None = None
+    # Set where a palette or codec rounds fills by a rule of its own: the axes of cells that share an entry.
+    rounding: tuple[int, ...] | None = None
+    spared: Sequence[Spared] = ()  # arrays and sheets that are not among the parts
+    orientation: int = 1  # how the first two axes are turned for display, as EXIF numbers it
 
     def hinted(self, part: str) -> Hinted:
         """A part as the library should be given it."""

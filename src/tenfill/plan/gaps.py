@@ -9,6 +9,7 @@ import numpy as np
 
 from tenfill.arrays import Array, moved_to, namespace, to_host
 from tenfill.containers.cube import Variable
+from tenfill.containers.hints import Spared
 
 
 def count(flags: Array | None) -> int:
@@ -47,6 +48,13 @@ def find_gaps(variable: Variable, markers: Iterable[Any], marked: Iterable[Array
     for flags in (variable.gaps, *marked, *(values == marker for marker in markers)):
         gaps = gaps if flags is None else gaps | flags
     return gaps
+
+
+def with_gaps(spared: Spared, missing: Iterable[Any]) -> Spared:
+    """With booleans for its cells."""
+    if not isinstance(spared.cells, Variable):
+        return spared
+    return replace(spared, cells=find_gaps(*with_markers(spared.cells, missing), ()))
 
 
 def float_dtype(variable: Variable) -> Any:

@@ -5,7 +5,7 @@ Some facts need the whole of a variable: its limits, its sentinels, its series t
 """
 
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -17,9 +17,10 @@ import numpy as np
 from tenfill.arrays import Array, is_complex, namespace
 from tenfill.containers.axes import declare
 from tenfill.containers.cube import Change, Container, Cube, Variable
+from tenfill.containers.hints import Spared, unwrap
 from tenfill.containers.lazy import is_lazy
 from tenfill.errors import InputError
-from tenfill.plan.gaps import as_floats, count, find_gaps, in_long_outages, too_far, with_markers
+from tenfill.plan.gaps import as_floats, count, find_gaps, in_long_outages, too_far, with_gaps, with_markers
 from tenfill.plan.limits import Limits, find_limits, write
 from tenfill.plan.opening import open_container
 from tenfill.plan.options import Options, Range, read_bounds, read_kinds, read_max_gap, read_missing
@@ -105,27 +106,32 @@ class Plan:
     container: Container
     entries: Mapping[Hashable, Entry]
     jobs: tuple[Job, ...]
+    spared: Sequence[Spared]  # each with its gaps as booleans
 
 
 class Reading:
     """The user's data, opened, with the options that say what its cells are."""
 
     def __init__(self, data: Any, options: Options) -> None:
-        self.options, self.missing = options, read_missing(options.missing)
-        self.longest = read_max_gap(options.max_gap)
+        self.options, self.longest = options, read_max_gap(options.max_gap)
         self.container = open_container(data, options)
         self.cubes = declare(self.container.cubes, options.axes)
         for cube in self.cubes:
             _check(cube, self.longest)
-        self.bounds = read_bounds(options.bounds, {v.name for cube in self.cubes for v in cube.variables})
+        names = [variable.name for cube in self.cubes for variable in cube.variables]
+        self.bounds = read_bounds(options.bounds, names)
+        spared = list(self.container.spared())
+        self.missing = read_missing(options.missing, [*names, *(each.name for each in spared)])
+        self.spared = [with_gaps(each, self.missing[each.name].values) for each in spared]
+        self.spared += unwrap(data)[1].spared
         self.kinds = read_kinds(
             options.kinds, {v.name for c in self.cubes for v in (*c.variables, *c.context)}
         )
 
     def marks(self, given: Variable, cube: Cube) -> tuple[Variable, Array | None]:
         """The variable with all its gaps and markers, and the cells that are to be left out."""
-        variable, markers = with_markers(given, self.missing.values)
-        marked = [self.container.align(cells, cube, variable) for cells in self.missing.cells]
+        variable, markers = with_markers(given, self.missing[given.name].values)
+        marked = [self.container.align(cells, cube, variable) for cells in self.missing[given.name].cells]
         excluded = _excluded(self.container, cube, variable, self.options)
         kind = self.kinds.get(variable.name, variable.kind)
         return replace(variable, gaps=find_gaps(variable, markers, marked), kind=kind), excluded
@@ -137,9 +143,10 @@ class Reading:
         if cube.absent is not None:
             known, gaps = known & ~cube.absent, gaps & ~cube.absent
         observed = known if excluded is None else known & ~excluded
-        reasons: dict[str, Array] = {"skipped": excluded, "never_observed": gaps, "too_long": None}
+        reasons: dict[str, Array] = {"skipped": excluded, "unplaced": cube.unplaced}
+        reasons |= {"never_observed": gaps, "too_long": None}
         if excluded is not None or not cube.static:
-            in_series = self.container.labelled and excluded is None
+            in_series = self.container.labelled and excluded is None and not cube.is_snapshot
             reasons["never_observed"] = ~self.ever(observed, cube.time if in_series else None)
         if self.longest is not None and not cube.static:
             axis = cube.time or 0
@@ -160,7 +167,8 @@ class Reading:
         """What judges the tallies of these variables."""
         flag = "only" if self.options.skip is None else "skip"
         name = f" {given}" if isinstance(given := getattr(self.options, flag), str) else ""
-        return Rules(tuple(variables), self.bounds, self.missing.trusted, flag, name)
+        trusted = {name for name, missing in self.missing.items() if missing.trusted}
+        return Rules(tuple(variables), self.bounds, trusted, flag, name)
 
 
 @dataclass(frozen=True)
@@ -169,7 +177,7 @@ class Rules:
 
     variables: tuple[Variable, ...]
     bounds: Mapping[Hashable, Range]
-    trusted: bool
+    trusted: Collection[Hashable]  # the variables in which what looks like a marker is data
     flag: str  # "skip" or "only", whichever leaves cells out
     marks: str  # what followed that flag
 
@@ -191,7 +199,7 @@ class Rules:
         if not tally.observed:
             return Limits()
         refuse_infinities(variable, tally)
-        if not self.trusted:
+        if variable.name not in self.trusted:
             refuse_sentinels(variable, tally)
         return find_limits(variable, tally.extremes, self.bounds.get(variable.name, (None, None)))
 
@@ -218,7 +226,7 @@ def make_plan(data: Any, options: Options) -> Plan:
         if known := tuple(entries[v.name] for v in cube.variables if count(entries[v.name].cells.observed)):
             others = tuple(context(cube))
             jobs.append(Job(known, others, stacking_for(cube, len(known) + len(others))))
-    return Plan(reading.container, entries, tuple(jobs))
+    return Plan(reading.container, entries, tuple(jobs), reading.spared)
 
 
 def _check(cube: Cube, longest: int | np.timedelta64 | None) -> None:

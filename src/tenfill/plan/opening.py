@@ -17,19 +17,22 @@ def open_container(data: Any, options: Options) -> Container:
     if _is(data, "pandas", "DataFrame", "Series"):
         from tenfill.containers.table.frame import Table
 
-        return Table(data, variables, keys, options.add_rows, hints)
+        return Table(data, variables, keys, options.add_rows, options.day_first, hints)
     if keys or options.add_rows:
         raise InputError(
             "Only a table has keys and rows. Leave out keys= (--key) and add_rows= (--add-rows)."
         )
     if _is(data, "xarray", "Dataset", "DataArray"):
+        from tenfill.containers import cf
         from tenfill.containers.dataset import Labelled
+        from tenfill.containers.ragged import Ragged
 
         masks = [name for name in (options.skip, options.only) if isinstance(name, str)]
-        return Labelled(data, variables, masks)
+        is_ragged = _is(data, "xarray", "Dataset") and any(map(cf.is_index, data.variables.values()))
+        return (Ragged if is_ragged else Labelled)(data, variables, masks)
     if variables:
         raise InputError("A bare array has no named variables. Leave out variables= (--var).")
-    return Bare(data, hints.storage.get(None))
+    return Bare(data, hints.storage.get(None), hints.absent)
 
 
 def _is(data: Any, library: str, *classes: str) -> bool:

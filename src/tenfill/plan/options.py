@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from numbers import Number
@@ -34,35 +34,56 @@ class Options:
     axes: Axes | None = None
     keys: Any = None
     add_rows: bool = False
+    day_first: bool | None = None
     kinds: Kinds | None = None
 
 
 @dataclass(frozen=True)
 class Missing:
     values: tuple[Any, ...]  # numbers that mark a gap
-    cells: tuple[Any, ...]  # arrays that are True at gaps
+    cells: tuple[Any, ...]  # arrays that are True at gaps, or meanings of flags
     trusted: bool  # every other value is data, however much it looks like a marker
 
 
-def read_missing(missing: Any) -> Missing:
-    """Sort `missing=`: a number, an array of booleans, "none", or a list of those."""
-    items = missing if isinstance(missing, list | tuple | set) and not _is_cells(missing) else [missing]
+def read_missing(missing: Any, names: Collection[Hashable]) -> dict[Hashable, Missing]:
+    """What marks the gaps of each of these variables. A dictionary in `missing=` speaks of some alone."""
+    shared = [item for item in _items(missing) if not isinstance(item, dict)]
+    own: dict[Hashable, list[Any]] = {name: [] for name in names}
+    for name, marks in (pair for item in _items(missing) if isinstance(item, dict) for pair in item.items()):
+        if name not in own:
+            known = ", ".join(str(name) for name in names if name is not None)
+            cure = f"Name one of: {known}." if known else "The data has no names: give the value alone."
+            raise InputError(f"missing= names {name!r}, which is no variable. {cure}")
+        own[name] += _items(marks)
+    return {name: _sorted([*shared, *items]) for name, items in own.items()}
+
+
+def _items(missing: Any) -> list[Any]:
+    return list(missing) if isinstance(missing, list | tuple | set) and not _is_cells(missing) else [missing]
+
+
+def _sorted(items: Iterable[Any]) -> Missing:
     values, cells, trusted = [], [], False
     for item in items:
         item = item.item() if isinstance(item, np.generic | np.ndarray) and not item.ndim else item
         if isinstance(item, str) and item.lower() == "none":
             trusted = True
-        elif isinstance(item, str | bool):
+        elif isinstance(item, bool) or (isinstance(item, str) and "=" not in item):
             raise InputError(
                 f'missing={item!r} marks nothing. Give a number, an array of booleans or "none".'
             )
         elif isinstance(item, Number):
             values += [item] if item == item else []  # NaN is a gap already
-        elif isinstance(item, np.ndarray) and item.ndim == 1 and not np.isin(item, (0, 1)).all():
-            values += item.tolist()
+        elif isinstance(item, np.ndarray) and item.ndim == 1 and _are_markers(item):
+            values += [number for number in item.tolist() if number == number]
         elif item is not None:
             cells.append(item)
     return Missing(tuple(values), tuple(cells), trusted)
+
+
+def _are_markers(array: np.ndarray) -> bool:
+    """Several zeros and ones are flags for cells."""
+    return array.dtype != bool and (array.size == 1 or not np.isin(array, (0, 1)).all())
 
 
 def _is_cells(items: Any) -> bool:

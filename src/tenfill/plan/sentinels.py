@@ -2,6 +2,7 @@
 
 import math
 import re
+import shlex
 from dataclasses import dataclass
 
 import numpy as np
@@ -91,9 +92,13 @@ def refuse_sentinels(variable: Variable, tally: Tally) -> None:
             xp = namespace(variable.values)
             single = float_dtype(variable) in (xp.float32, xp.complex64)
             shown = str(np.float32(suspect) if single else suspect).removesuffix(".0")
+            cure = f"missing={shown} (--missing {shown})"
+            if (name := variable.name) is not None:  # the same number may be data in another
+                own = f"missing={{{name!r}: {shown}}} (--missing {shlex.quote(f'{name}={shown}')})"
+                cure = f"{own}, or {cure} for every variable"
             raise InputError(
-                f"{variable.title} is exactly {shown} in {end.repeats:,} of its cells, far from "
-                f"all other values. If that marks a gap, pass missing={shown} (--missing {shown}); "
+                f"{variable.title} is exactly {shown} in {end.repeats:,} of its cells, far from all other "
+                f"values. If that marks a gap, pass {cure}; "
                 'if it is data, pass missing="none" (--missing none).'
             )
 

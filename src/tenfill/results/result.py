@@ -2,12 +2,14 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from tenfill.arrays import Array, namespace
+from tenfill.containers.hints import Spared
 from tenfill.core.apply import Recovery
 from tenfill.errors import InputError
 from tenfill.models.model import Model
@@ -26,6 +28,7 @@ Place = Mapping[int | str, int]
 class _Outcome:
     def __init__(self, plan: Plan, solved: Sequence[tuple[Job, Any]], settings: Mapping[str, Any]) -> None:
         self._container, self._entries, self._settings = plan.container, plan.entries, dict(settings)
+        self._spared = plan.spared
         self.model: Model | None = None
         if solved:
             self.model = max(solved, key=lambda pair: pair[0].size)[1].model
@@ -61,6 +64,10 @@ class _Outcome:
                 **own,
             }
 
+    @cached_property
+    def _spared_gaps(self) -> list[tuple[Spared, int]]:
+        return [(spared, cells) for spared in self._spared if (cells := count(spared.cells))]
+
     def _summary(self, counts: Sequence[Mapping[str, int]]) -> dict[str, Any]:
         variables: list[dict[str, Any]] = [
             {
@@ -73,11 +80,20 @@ class _Outcome:
         ]
         reasons = variables[0]["left_because"]
         totals = {key: sum(each[key] for each in variables) for key in counts[0] if key not in reasons}
+        because = Counter({key: sum(each["left_because"][key] for each in variables) for key in reasons})
+        left_in: dict[str, list[str]] = {}
+        for spared, cells in self._spared_gaps:
+            totals["left"] += cells
+            because[spared.reason] += cells
+            if spared.name is not None:
+                left_in.setdefault(spared.reason, []).append(str(spared.name))
         return {
             **self._settings,
             "cells": totals["observed"] + totals["filled"] + totals["left"],
             **totals,
-            "left_because": {key: sum(each["left_because"][key] for each in variables) for key in reasons},
+            "left_because": dict(because),
+            "left_in": left_in,
+            "single_time": any(entry.cube.is_snapshot for entry in self._entries.values()),
             **self._container.facts,
             "variables": variables,
         }

@@ -6,10 +6,29 @@ from typing import Any
 Summary = Mapping[str, Any]
 
 _MOST_ROWS = 16
+# Where the gaps lie that are left for each reason, and the cure.
 _WHY_LEFT = {
-    "skipped": "skipped",
-    "never_observed": "in series that were never observed",
-    "too_long": "in outages longer than the limit",
+    "skipped": ("skipped", ""),
+    "unplaced": ("where a coordinate is missing", "To fill cells that lack a coordinate, give them one."),
+    "never_observed": (
+        "in series that were never observed",
+        "To fill series that were never observed, mark where with only= (--only).",
+    ),
+    "too_long": ("in outages longer than the limit", "To fill longer outages, raise max_gap= (--max-gap)."),
+    "text": ("in text or dates", "To fill text, code it as numbers."),
+    "flags": (
+        "in flags or codes",
+        "To fill flags or codes as numbers, name them with variables= (--var), less any flag_meanings.",
+    ),
+    "coordinate": (
+        "in coordinates",
+        "To fill coordinates that are measured, as along a track, name them with variables= (--var).",
+    ),
+    "computed": ("in formulas or the index", "To fill those, store them as plain columns of values."),
+    "not_named": ("in other variables", "To fill other variables, name them with variables= (--var)."),
+    "other_sheet": ("in other sheets", "To fill another sheet, name it with --sheet."),
+    "empty_row": ("in empty rows", "If empty rows are outages, add_rows=True (--add-rows) fills them."),
+    "keyless_row": ("in rows with no key", "To fill rows that have no key, give them one."),
 }
 
 
@@ -76,11 +95,15 @@ def _by_variable(variables: Sequence[Summary], measured: bool) -> list[str]:
 
 def _notes(summary: Summary) -> list[str]:
     lines = []
-    if summary["left"]:
-        reasons = [f"{cells:,} {_WHY_LEFT[why]}" for why, cells in summary["left_because"].items() if cells]
+    if left := {why: cells for why, cells in summary["left_because"].items() if cells}:
+        names = {why: f" ({_listed(own)})" for why, own in summary["left_in"].items()}
+        reasons = [f"{cells:,} {_WHY_LEFT[why][0]}{names.get(why, '')}" for why, cells in left.items()]
         lines.append(f"Gaps left empty: {'; '.join(reasons)}.")
-    if summary["left_because"]["never_observed"]:
-        lines.append("To fill series that were never observed, mark where with only= (--only).")
+        lines += filter(None, (_WHY_LEFT[why][1] for why in left))
+    if summary["single_time"] and summary["filled"] and "skipped" not in left:
+        lines.append(
+            "One time step cannot tell land from cloud, so both are filled. skip= (--skip) leaves land out."
+        )
     if summary.get("added_rows"):
         lines.append(f"Added {_some(summary['added_rows'], 'row')}.")
     elif summary.get("absent_rows"):
@@ -89,10 +112,14 @@ def _notes(summary: Summary) -> list[str]:
         )
     if keys := summary.get("keys"):
         lines.append(f"Rows are placed by: {', '.join(map(str, keys))}.")
-    if names := summary.get("not_filled"):
-        more = f" and {len(names) - _MOST_ROWS:,} more" if len(names) > _MOST_ROWS else ""
-        lines.append(f"Kept as given: {', '.join(map(str, names[:_MOST_ROWS]))}{more}.")
+    if kept := summary.get("not_filled"):
+        lines.append(f"Kept as given: {_listed(kept)}.")
     return lines
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_ROWS:,} more" if len(names) > _MOST_ROWS else ""
+    return ", ".join(names[:_MOST_ROWS]) + more
 
 
 def _error(variable: Summary) -> str:

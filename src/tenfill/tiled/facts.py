@@ -45,11 +45,13 @@ class LazyReading(Reading):
     def __init__(self, data: Any, options: Options, compute: Compute | None) -> None:
         data, hints = unwrap(data)
         if hasattr(data, "data_vars"):
+            from tenfill.containers import cf
+
             data = data.assign(
                 {
                     name: x.chunk()
                     for name, x in data.data_vars.items()
-                    if x.ndim and not x.chunks and x.dtype.kind in "iufc"
+                    if not x.chunks and cf.is_numeric(x.variable)
                 }
             )
         elif np.isnan(data.size):

@@ -71,7 +71,7 @@ def fill_lazily(
                 each = {index: tiling.worker(index) for index in np.ndindex(tiling.grid.shape)}
                 tiles = over_tiles(tiling.grid, each, tiling.arrays)
             solved.append((tiling.job, tiling.blended(tiles)))
-    return Plan(reading.container, reading.entries, tuple(wholes)), solved
+    return Plan(reading.container, reading.entries, tuple(wholes), reading.spared), solved
 
 
 def _job(kind: type[Job], entries: Sequence[Any]) -> Job:

@@ -15,7 +15,7 @@ def fill(data, **options):
 
 
 def cube_of(data, keys=None):
-    return Table(data, None, keys, False, Hints()).cubes[0]
+    return Table(data, None, keys, False, None, Hints()).cubes[0]
 
 
 def wide(times=None):

@@ -57,7 +57,7 @@ def through(folder, content, flags=False, **options):
 
 
 def numbers(folder, content):
-    return read(folder, content).parts[""][["pm", "t"]].to_numpy()
+    return read(folder, content).parts[""].dropna(how="all")[["pm", "t"]].to_numpy()
 
 
 @pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
@@ -123,7 +123,6 @@ def test_the_header_is_found(tmp_path, content, names, rows):
         (CLEAN.replace("2024-03-15", "2024-03-13"), "Rows 4 and 5 have the same key"),
         (re.sub(r"2024-03-1(\d)", r"0\1/03/2024", CLEAN), "--day-first or --month-first"),
         ("t;a\n1;1.234\n2;\n3;998\n", "--decimal"),
-        (CLEAN.encode("utf-16"), "UTF-16"),
         ("a,b\n", "no rows of numbers"),
         ("", "no rows of numbers"),
     ],

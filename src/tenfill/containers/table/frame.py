@@ -1,6 +1,6 @@
 """A pandas DataFrame or Series, wide or long. Its keys make the grid, and each value column is a variable."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -8,14 +8,16 @@ import numpy as np
 import pandas as pd
 
 from tenfill.containers.bare import nonzero
-from tenfill.containers.calendar import fold
+from tenfill.containers.calendar import better_clock, fold
 from tenfill.containers.cube import Change, Cube, Storage, Variable
-from tenfill.containers.hints import Hints
+from tenfill.containers.hints import Hints, Spared
 from tenfill.containers.names import is_label, places_rows
 from tenfill.containers.table.keys import Key, as_numpy, find_keys, is_plain, placed
-from tenfill.containers.table.rows import Rows, absent_cells, merged_order, span
+from tenfill.containers.table.rows import Rows, absent_cells, in_order, merged_order, span
 from tenfill.errors import InputError
 from tenfill.problem import Axis
+
+_FIRST_STEPS = 4000
 
 
 class Table:
@@ -27,6 +29,7 @@ class Table:
         variables: Sequence[Hashable] | None,
         keys: Sequence[Hashable] | None,
         add_rows: bool,
+        day_first: bool | None,
         hints: Hints,
     ) -> None:
         self._data, self._hints = data, hints
@@ -37,11 +40,14 @@ class Table:
         self._rows = np.arange(len(frame))  # for each row of the result, the given row; -1 if it was added
         if isinstance(data, pd.Series):
             variables = list(frame)
-        self._keys = self._find_keys(keys, variables or ())
+        self._keys = self._find_keys(keys, variables or (), day_first)
         self._fixed = {*hints.computed, *(name for k in self._keys for name in k.columns)}
         self._names = self._choose(variables)
         self._context = [name for name in self._measurements() if name not in variables] if variables else []
         self._grid = span(self._keys, len(frame), len(self._names) + len(self._context))
+        if not self._keys and hints.spacers is not None and not add_rows:
+            self._grid = in_order(~hints.spacers)
+        self._given, self._nowhere = frame, self._grid.cells < 0
 
         absent = absent_cells(self._grid, self._keys)
         self.facts: dict[str, Any] = {"keys": [key.name for key in self._keys], "absent_rows": len(absent)}
@@ -52,6 +58,17 @@ class Table:
             self.facts["added_rows"] = len(absent)
             self._add_rows(absent)
         self.cubes = [self._cube()]
+
+    def spared(self) -> Iterator[Spared]:
+        frame, nowhere = self._given, self._nowhere
+        yield Spared(None, "keyless_row" if self._keys else "empty_row", frame[nowhere].isna().to_numpy())
+        for name, column in frame.items():
+            if name not in self._names:
+                numbers, gaps = _numbers(column), column.isna().to_numpy()
+                cells = (
+                    gaps[~nowhere] if numbers is None else Variable(name, numbers[~nowhere], gaps[~nowhere])
+                )
+                yield Spared(name, self._role(name, column) or "not_named", cells)
 
     def align(self, cells: Any, cube: Cube, variable: Variable) -> np.ndarray | None:
         if isinstance(cells, str):
@@ -97,7 +114,9 @@ class Table:
         series.name = self._data.name
         return series
 
-    def _find_keys(self, named: Sequence[Hashable] | None, variables: Sequence[Hashable]) -> list[Key]:
+    def _find_keys(
+        self, named: Sequence[Hashable] | None, variables: Sequence[Hashable], day_first: bool | None
+    ) -> list[Key]:
         frame, index = self._frame, self._frame.index
         rows = pd.RangeIndex(len(index)) if self._levels else index  # as messages name them
         columns = {name: pd.Series(index.get_level_values(i), rows) for i, name in enumerate(self._levels)}
@@ -113,7 +132,11 @@ class Table:
         offered = {
             name: column for name, column in columns.items() if name in (named or ()) or name not in variables
         }
-        keys = find_keys(offered, named, coordinate, self._hints.day_first) if offered else []
+        used = np.logical_or.reduce([column.notna().to_numpy() for column in columns.values()])
+        if not (offered and used.any()):
+            return []
+        offered = offered if used.all() else {name: column[used] for name, column in offered.items()}
+        keys = [key.among(used) for key in find_keys(offered, named, coordinate, day_first)]
         if keys and (lost := ~placed(keys)).any():
             lost[lost] = frame[lost].notna().any(axis=1).to_numpy()
             if lost.any():
@@ -140,12 +163,17 @@ class Table:
         return names
 
     def _measurements(self) -> list[Hashable]:
-        names = []
-        for name, column in self._frame.items():
-            numbers = None if name in self._fixed or places_rows(name) else _numbers(column)
-            if numbers is not None and not is_label(name, numbers[column.notna().to_numpy()]):
-                names.append(name)
-        return names
+        return [name for name, column in self._frame.items() if not self._role(name, column)]
+
+    def _role(self, name: Hashable, column: pd.Series) -> str | None:
+        """Why a column is not filled unasked. None for measurements."""
+        if name in self._hints.computed:
+            return "computed"
+        if (numbers := _numbers(column)) is None:
+            return "text"
+        if name in self._fixed or places_rows(name):
+            return "coordinate"
+        return "flags" if is_label(name, numbers[column.notna().to_numpy()]) else None
 
     def _cube(self) -> Cube:
         variables, context = (tuple(map(self._variable, names)) for names in (self._names, self._context))
@@ -157,7 +185,11 @@ class Table:
         if first.is_time and first.labels.dtype.kind in "mM":
             times = as_numpy(first.labels)
             if times.dtype.kind == "M":
-                folding = fold(times, _level(variables))
+                # The first weeks show a rhythm, but a change of the clocks may come at any time.
+                level = _level(variables, _FIRST_STEPS if first.labels.tz is None else len(times))
+                folding = fold(times, level)
+                if first.labels.tz is not None:
+                    folding = better_clock(folding, first.labels.tz_localize(None).to_numpy(), level)
         return Cube(
             variables,
             tuple(key.axis for key in self._keys),
@@ -257,7 +289,8 @@ def _levels(frame: pd.DataFrame) -> list[Hashable]:
         return []
     names = list(index.names)
     clashes = (name is None or name in frame.columns or names.count(name) > 1 for name in names)
-    return [f"level_{i}" if clash else names[i] for i, clash in enumerate(clashes)]
+    spare = [f"index level {i}" for i in range(len(names))] if names[1:] else ["the index"]
+    return [spare[i] if clash else names[i] for i, clash in enumerate(clashes)]
 
 
 def _numbers(column: pd.Series) -> np.ndarray | None:
@@ -284,7 +317,7 @@ def _marks(column: pd.Series) -> np.ndarray:
     return np.asarray(nonzero(column.to_numpy(float, na_value=np.nan)))
 
 
-def _level(variables: Sequence[Variable]) -> np.ndarray:
+def _level(variables: Sequence[Variable], steps: int) -> np.ndarray:
     """At each time, the mean of a few series that are each in units of their own spread."""
     series = np.hstack(
         [
@@ -292,7 +325,7 @@ def _level(variables: Sequence[Variable]) -> np.ndarray:
             for each in variables[:8]
         ]
     )
-    ranks = pd.DataFrame(series[:4000]).rank(pct=True)
+    ranks = pd.DataFrame(series[:steps]).rank(pct=True)
     return ranks.mean(axis=1).reindex(range(len(series))).to_numpy()
 
 

@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,13 @@ import pandas as pd
 from tenfill.containers.axes import with_wrap
 from tenfill.containers.calendar import complete, ordered_axis
 from tenfill.containers.names import POSITION, QUANTITY, SERIES, TIME, is_named
-from tenfill.containers.table.timestamps import Columns, Timestamps, find_timestamps, through_clock_changes
+from tenfill.containers.table.timestamps import (
+    Columns,
+    Timestamps,
+    find_timestamps,
+    runs_on,
+    through_clock_changes,
+)
 from tenfill.errors import InputError
 from tenfill.problem import Axis
 
@@ -29,6 +35,12 @@ class Key:
     @property
     def name(self) -> str:
         return " ".join(map(str, self.columns))
+
+    def among(self, used: np.ndarray) -> "Key":
+        """For all rows, where this is for the `used` ones."""
+        codes = np.full(len(used), -1)
+        codes[used] = self.codes
+        return replace(self, codes=codes)
 
 
 def find_keys(
@@ -107,9 +119,7 @@ def _label_key(name: Hashable, column: pd.Series) -> Key:
     codes, labels = pd.factorize(column, sort=True)
     if pd.api.types.infer_dtype(labels) == "string":
         # Labels that look the same are the same.
-        merged, _ = pd.factorize(
-            pd.Index([unicodedata.normalize("NFC", text.strip()) for text in labels]), sort=True
-        )
+        merged, _ = pd.factorize(pd.Index(list(map(_as_seen, labels))), sort=True)
         codes, labels = _recoded(codes, merged), labels[np.unique(merged, return_index=True)[1]]
     if is_named(name, QUANTITY):
         axis = Axis("variables")
@@ -123,6 +133,12 @@ def _label_key(name: Hashable, column: pd.Series) -> Key:
     else:
         axis = Axis("unordered")
     return Key((name,), codes, labels, axis, lambda new: {name: new})
+
+
+def _as_seen(label: str) -> str:
+    """With one kind of space, and no invisible characters."""
+    visible = "".join(letter for letter in label if unicodedata.category(letter) != "Cf")
+    return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
 def _recoded(codes: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -177,7 +193,11 @@ def _make_a_grid(keys: list[Key], columns: Columns) -> bool:
         return False
     rows, distinct = len(keys[0].codes), _distinct(keys)
     if len(keys) == 1:
-        return keys[0].is_time and distinct == rows
+        # T is as often a temperature, so its rows must be in order or evenly spaced.
+        is_sure = (
+            not is_named(keys[0].name, {"t"}) or keys[0].axis.positions is None or runs_on(keys[0].codes)
+        )
+        return keys[0].is_time and distinct == rows and is_sure
     lone_value = len(columns) == len(keys) + 1
     fullness = distinct / math.prod(len(key.labels) for key in keys)
     return distinct >= 0.9 * rows and (lone_value or fullness > 0.5 or (keys[0].is_time and fullness > 0.2))

@@ -34,9 +34,14 @@ class Rows:
         return self.scatter(np.ones(len(self.cells), bool))
 
 
+def in_order(used: np.ndarray) -> Rows:
+    """These rows one after another, and the rest nowhere."""
+    return Rows((int(used.sum()),), np.where(used, np.cumsum(used) - 1, -1))
+
+
 def span(keys: Sequence[Key], rows: int, variables: int) -> Rows:
     if not keys:
-        return Rows((rows,), np.arange(rows))
+        return in_order(np.ones(rows, bool))
     shape = tuple(len(key.labels) for key in keys)
     if math.prod(shape) > max(10 * rows, MOST_CELLS // variables):
         sizes = " x ".join(f"{len(key.labels):,} {key.name}" for key in keys)

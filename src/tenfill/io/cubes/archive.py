@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from tenfill.containers.bare import Bare
+from tenfill.containers.hints import Spared
 from tenfill.containers.lazy import glimpse, is_lazy
 from tenfill.containers.names import is_label
 from tenfill.errors import InputError
@@ -25,6 +27,15 @@ def choose(path: Path, arrays: Mapping[str, np.ndarray], options: ReadOptions) -
         return {name: arrays[name] for name in options.variables}
     data = {name: array for name, array in arrays.items() if _is_data(name, array)}
     return data or {name: array for name, array in arrays.items() if array.size > 1} or arrays
+
+
+def spare(arrays: Mapping[str, np.ndarray], parts: Container[str]) -> list[Spared]:
+    """The other arrays that could have gaps."""
+    return [
+        Spared(name, "not_named", Bare(array).cubes[0].variables[0])
+        for name, array in arrays.items()
+        if name not in parts and array.dtype.kind in "iufc" and array.size > 1
+    ]
 
 
 def companions(updates: Mapping[str, Update], taken: Container[str]) -> Iterator[tuple[str, np.ndarray]]:

@@ -1,7 +1,7 @@
 """Hand arrays that are too large to read at once to Dask."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 CHUNK = 1 << 20  # cells
@@ -22,11 +22,9 @@ def is_large(cells: int, most: int | None) -> bool:
     return most is not None and cells > most
 
 
-def chunked(dataset: Any, most: int | None) -> Any:
-    """A Dataset of more than `most` cells, with its arrays of numbers in Dask."""
-    variables = {
-        name: x for name, x in dataset.data_vars.items() if x.dtype.kind in "iufc" and x.ndim and x.size
-    }
+def chunked(dataset: Any, names: Sequence[Hashable], most: int | None) -> Any:
+    """A Dataset of more than `most` cells, with these arrays in Dask."""
+    variables = {name: dataset[name] for name in names}
     if not is_large(sum(x.size for x in variables.values()), most):
         return dataset
     import dask.array  # noqa: F401  # so that a missing extra is named
@@ -54,3 +52,8 @@ def loaded(*arrays: Any) -> tuple[Any, ...]:
     import dask
 
     return dask.compute(*arrays, scheduler="synchronous")
+
+
+def is_untouched(before: Any, after: Any) -> bool:
+    """Whether a lazy xarray variable went through a fill as it was."""
+    return bool(before.chunks) and after.data.name == before.data.name

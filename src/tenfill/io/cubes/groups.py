@@ -11,7 +11,7 @@ import xarray as xr
 from tenfill.containers import cf
 from tenfill.io import patching
 from tenfill.io.cubes.archive import free_name
-from tenfill.io.cubes.chunking import blocks, chunked, loaded
+from tenfill.io.cubes.chunking import blocks, chunked, is_untouched, loaded
 from tenfill.io.source import Update
 
 # open_groups does not heed decode_cf=False.
@@ -30,8 +30,9 @@ def decode(groups: Mapping[str, xr.Dataset], lazy_above: int | None) -> dict[str
                 if name not in raw.variables and raw.sizes.get(name) == len(index):
                     raw = raw.assign_coords({name: groups[str(parent)].variables[name]})
         dataset = _decode(raw)
-        if any(_is_numeric(variable.variable) for variable in dataset.data_vars.values()):
-            parts[path.strip("/")] = chunked(dataset, lazy_above)
+        if names := [name for name in dataset.data_vars if cf.is_numeric(dataset.variables[name])]:
+            is_ragged = any(map(cf.is_index, dataset.variables.values()))  # which tiles could not follow
+            parts[path.strip("/")] = dataset if is_ragged else chunked(dataset, names, lazy_above)
     return parts
 
 
@@ -39,11 +40,11 @@ def patch(arrays: Any, old: xr.Dataset, new: xr.Dataset) -> None:
     """Put the cells that `new` changes into `arrays`, the raw arrays of a group, a block at a time."""
     for name in old.data_vars:
         before = old.variables[name]
-        if name not in new or not _is_numeric(before):
+        if name not in new or not cf.is_numeric(before):
             continue
         after, said = new.variables[name].transpose(*before.dims), before.encoding
         storage = cf.storage_of(arrays[name].dtype, said)
-        if before.chunks and after.data.name == before.data.name:  # it is not filled
+        if is_untouched(before, after):
             continue
         for block in blocks(before):
             raw, (was, now) = np.array(arrays[name][block]), loaded(before[block], after[block])
@@ -71,7 +72,7 @@ def companions(
 
 
 def _decode(raw: xr.Dataset) -> xr.Dataset:
-    for variable in filter(_is_numeric, raw.variables.values()):
+    for variable in filter(cf.is_numeric, raw.variables.values()):
         attrs, dtype = variable.attrs, cf.stored_as(variable.dtype, variable.attrs)
         if "_Unsigned" in attrs:  # xarray heeds only lower case
             attrs["_Unsigned"] = str(attrs["_Unsigned"]).lower()
@@ -84,7 +85,3 @@ def _decode(raw: xr.Dataset) -> xr.Dataset:
             return xr.decode_cf(raw, decode_timedelta=False)
         except (ValueError, OverflowError):  # times such as "months since", which no calendar decodes
             return xr.decode_cf(raw, decode_timedelta=False, decode_times=False)
-
-
-def _is_numeric(variable: xr.Variable) -> bool:
-    return variable.dtype.kind in "iufc" and variable.ndim > 0 and variable.size > 0

@@ -67,7 +67,8 @@ def read(path: Path, options: ReadOptions) -> Source:
         with target.open("wb") as file:
             file.writelines([header, *pieces])
 
-    return Source(archive.choose(path, arrays, options), write)
+    parts = archive.choose(path, arrays, options)
+    return Source(parts, write, spared=archive.spare(arrays, parts))
 
 
 def _inflate(record: memoryview) -> memoryview:

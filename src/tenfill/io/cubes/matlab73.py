@@ -1,6 +1,7 @@
 """MATLAB 7.3, through h5py. HDF5 holds each array with its axes reversed."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 
@@ -21,8 +22,7 @@ def read(path: Path, options: ReadOptions) -> Source:
         arrays = dict(_arrays(file))
 
     def write(target: Path, updates: Mapping[str, Update]) -> None:
-        buffer = BytesIO(path.read_bytes())  # HDF5 does not fail cleanly on a full disk
-        with h5py.File(buffer, "r+") as file:
+        with edited_copy(path, target) as file:
             for name, update in updates.items():
                 dataset = file[name.replace(".", "/")]
                 stored = dataset[...]
@@ -31,9 +31,18 @@ def read(path: Path, options: ReadOptions) -> Source:
                 dataset[...] = stored
             for name, array in archive.field_companions(updates, file):
                 _create(file, name, array)
-        target.write_bytes(buffer.getbuffer())
 
-    return Source(archive.choose(path, arrays, options), write)
+    parts = archive.choose(path, arrays, options)
+    return Source(parts, write, spared=archive.spare(arrays, parts))
+
+
+@contextmanager
+def edited_copy(path: Path, target: Path) -> Iterator[h5py.File]:
+    """Edit an HDF5 file in memory, because HDF5 does not fail cleanly on a full disk."""
+    buffer = BytesIO(path.read_bytes())
+    with h5py.File(buffer, "r+") as file:
+        yield file
+    target.write_bytes(buffer.getbuffer())
 
 
 def _arrays(group: h5py.Group, prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:

@@ -10,12 +10,19 @@ import netCDF4
 import numpy as np
 import xarray as xr
 
+from tenfill.containers import cf
 from tenfill.errors import InputError
 from tenfill.io.cubes import groups
 from tenfill.io.cubes.chunking import blocks
 from tenfill.io.source import ReadOptions, Source, Update
 
-_ROUNDING = "least_significant_digit"
+# All that is written to a variable is rounded if it has one of these attributes when it is opened.
+_ROUNDINGS = (
+    "least_significant_digit",
+    "_QuantizeBitGroomNumberOfSignificantDigits",
+    "_QuantizeGranularBitRoundNumberOfSignificantDigits",
+    "_QuantizeBitRoundNumberOfSignificantBits",
+)
 
 
 def read(path: Path, options: ReadOptions) -> Source:
@@ -26,7 +33,8 @@ def read(path: Path, options: ReadOptions) -> Source:
             raise InputError(f"{path} is shorter than its header says. Download or write it again.")
     for dataset in raw.values():
         for name in dataset.data_vars:
-            _declare_default_fill(dataset.variables[name])
+            if cf.is_numeric(dataset.variables[name]):
+                _declare_default_fill(dataset.variables[name])
     parts = groups.decode(raw, options.lazy_above)
     if not parts:
         raise InputError(f"{path} holds no array of numbers besides its coordinates. Check the file.")
@@ -46,21 +54,20 @@ def read(path: Path, options: ReadOptions) -> Source:
 @contextmanager
 def _opened_raw(path: Path) -> Iterator[netCDF4.Dataset]:
     """Open a file so that numbers are stored exactly as they are given."""
-    # netCDF4 rounds all that it writes to a variable that has this attribute when it is opened.
     with netCDF4.Dataset(path, "r+") as file:
-        _rename_attribute(file, _ROUNDING, _ROUNDING.upper())
+        _rename_attributes(file, {name: name.upper() for name in _ROUNDINGS})
     with netCDF4.Dataset(path, "r+", auto_complex=True) as file:
         file.set_auto_maskandscale(False)
         yield file
-        _rename_attribute(file, _ROUNDING.upper(), _ROUNDING)
+        _rename_attributes(file, {name.upper(): name for name in _ROUNDINGS})
 
 
-def _rename_attribute(group: netCDF4.Dataset, old: str, new: str) -> None:
+def _rename_attributes(group: netCDF4.Dataset, names: Mapping[str, str]) -> None:
     for variable in group.variables.values():
-        if old in variable.ncattrs():
-            variable.renameAttribute(old, new)
+        for old in names.keys() & variable.ncattrs():
+            variable.renameAttribute(old, names[old])
     for child in group.groups.values():
-        _rename_attribute(child, old, new)
+        _rename_attributes(child, names)
 
 
 def _write_group(stored: Any, old: xr.Dataset, update: Update) -> None:
@@ -81,7 +88,8 @@ def _write_group(stored: Any, old: xr.Dataset, update: Update) -> None:
 
 def _declare_default_fill(variable: xr.Variable) -> None:
     """Cells that were never written hold NetCDF's default fill value, which xarray takes for data."""
-    dtype = variable.dtype
-    packed = dtype.kind == "i" and "scale_factor" in variable.attrs and "_Unsigned" not in variable.attrs
-    if dtype.kind == "f" or (packed and dtype.itemsize > 1):  # bytes are too few to spare one
-        variable.attrs.setdefault("_FillValue", dtype.type(netCDF4.default_fillvals[dtype.str[1:]]))
+    dtype, attrs = variable.dtype, variable.attrs
+    packed = dtype.kind in "iu" and ("scale_factor" in attrs or "add_offset" in attrs)
+    # Bytes are too few to spare one.
+    if dtype.kind == "f" or (packed and dtype.itemsize > 1 and cf.stored_as(dtype, attrs) == dtype):
+        attrs.setdefault("_FillValue", dtype.type(netCDF4.default_fillvals[dtype.str[1:]]))

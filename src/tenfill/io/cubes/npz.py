@@ -33,7 +33,8 @@ def read(path: Path, options: ReadOptions) -> Source:
                         else:
                             shutil.copyfileobj(original.open(member), file)
 
-    return Source(archive.choose(path, arrays, options), write)
+    parts = archive.choose(path, arrays, options)
+    return Source(parts, write, spared=archive.spare(arrays, parts))
 
 
 def _holds_objects(original: ZipFile, member: str) -> bool:

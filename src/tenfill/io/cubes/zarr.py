@@ -1,8 +1,10 @@
 """Zarr 2 and 3: read lazily by xarray where the axes have names, then copied and patched."""
 
-import shutil
 import warnings
-from collections.abc import Mapping
+from base64 import b64decode
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from tenfill.containers.cube import Storage
 from tenfill.containers.hints import Hints
 from tenfill.io.cubes import archive, groups
 from tenfill.io.cubes.chunking import blocks, chunks_for, is_large, loaded
-from tenfill.io.patching import patch
+from tenfill.io.patching import copy_folder, patch
 from tenfill.io.source import ReadOptions, Source, Update
 
 
@@ -22,23 +24,22 @@ def read(path: Path, options: ReadOptions) -> Source:
     root = zarr.open(path, mode="r")
     if isinstance(root, zarr.Array):
         return _read_unlabelled(path, {"": root}, options)
-    arrays = {name: node for name, node in root.members(max_depth=None) if isinstance(node, zarr.Array)}
-    if not all(map(_has_named_axes, arrays.values())):
+    nodes = dict(root.members(max_depth=None))
+    # OME-Zarr keeps segmentations beside the image. Their numbers are names.
+    labels = tuple(f"{name}/" for name, node in nodes.items() if _holds_labels(node))
+    nodes = {name: node for name, node in nodes.items() if not f"{name}/".startswith(labels)}
+    arrays = {name: node for name, node in nodes.items() if isinstance(node, zarr.Array)}
+    if not _share_named_axes(arrays):
         return _read_unlabelled(path, arrays, options)
 
-    raw = xr.open_groups(path, engine="zarr", consolidated=False, **groups.UNDECODED)
-    if root.metadata.zarr_format == 2:
-        for dataset in raw.values():
-            for variable in dataset.variables.values():
-                # Zarr 2 gives every array a fill value, 0 unless told. Zero is data.
-                if variable.attrs.get("_FillValue") == 0:
-                    del variable.attrs["_FillValue"]
+    raw = {f"/{name}": _open_group(path, name, arrays) for name in ("", *nodes) if name not in arrays}
     parts = groups.decode(raw, options.lazy_above)
     if not parts:
         return _read_unlabelled(path, arrays, options)
 
+    @_every_chunk()
     def write(target: Path, updates: Mapping[str, Update]) -> None:
-        _copy(path, target)
+        copy_folder(path, target)
         for name, update in updates.items():
             stored = zarr.open_group(target, path=name, mode="r+", use_consolidated=False)
             groups.patch(stored, parts[name], update.values)
@@ -48,15 +49,56 @@ def read(path: Path, options: ReadOptions) -> Source:
                 _store(array, companion)
         _refresh_index(path, target)
 
-    return Source(parts, write)
+    return Source(parts, write, rounding=_rounding(arrays))
+
+
+def _open_group(path: Path, group: str, arrays: Mapping[str, zarr.Array]) -> xr.Dataset:
+    # So xarray leaves the attribute _FillValue unread, of which it knows only its own spelling.
+    store = xr.backends.ZarrStore.open_group(path, group=group or None, use_zarr_fill_value_as_mask=True)
+    dataset = xr.open_dataset(store, **groups.UNDECODED)
+    for name, variable in dataset.variables.items():
+        array, attrs = arrays[f"{group}/{name}".lstrip("/")], variable.attrs
+        attrs.pop("_FillValue", None)
+        found = [*(_markers(array) if array.metadata.zarr_format == 2 else ()), *_declared(array)]
+        for key, marker in zip(("_FillValue", "missing_value"), dict.fromkeys(found), strict=False):
+            attrs.setdefault(key, marker)
+    return dataset
+
+
+def _declared(array: zarr.Array) -> tuple[Any, ...]:
+    """The attribute _FillValue: a number, or the Base64 of a double, as xarray writes it."""
+    said: Any = array.attrs.get("_FillValue")
+    if said is None or array.dtype.kind not in "iuf":
+        return ()
+    if isinstance(said, str):
+        return (np.frombuffer(b64decode(said), "<f8").item() if said.endswith("=") else float(said),)
+    return (said,)
+
+
+def _holds_labels(node: zarr.Array | zarr.Group) -> bool:
+    said: Any = node.attrs.get("ome", node.attrs)
+    return isinstance(node, zarr.Group) and "image-label" in said
+
+
+@contextmanager
+def _every_chunk() -> Iterator[None]:
+    """Zarr drops a chunk of zeros, although one that is absent is undefined if there is no fill value."""
+    with zarr.config.set({"array.write_empty_chunks": True}):
+        yield
+
+
+def _rounding(arrays: Mapping[str, zarr.Array]) -> tuple[()] | None:
+    """Filters such as Quantize and BitRound round what they are given."""
+    return () if any(array.filters for array in arrays.values()) else None
 
 
 def _read_unlabelled(path: Path, arrays: Mapping[str, zarr.Array], options: ReadOptions) -> Source:
     opened = {name: _open(array, options) for name, array in arrays.items()}
     parts = opened if "" in opened else archive.choose(path, opened, options)
 
+    @_every_chunk()
     def write(target: Path, updates: Mapping[str, Update]) -> None:
-        _copy(path, target)
+        copy_folder(path, target)
         for name, update in updates.items():
             array = zarr.open_array(target / name, mode="r+")
             for block in blocks(parts[name]):
@@ -69,11 +111,13 @@ def _read_unlabelled(path: Path, arrays: Mapping[str, zarr.Array], options: Read
         if "" not in parts:
             _refresh_index(path, target)
 
+    @_every_chunk()
     def write_companion(target: Path, companion: np.ndarray) -> None:
         _store(_create_like(arrays[""], target, companion.dtype, {}), companion)
 
     hints = {name: Hints.bare(Storage(markers=_markers(arrays[name]))) for name in parts}
-    return Source(parts, write, write_companion, hints=hints)
+    spared = archive.spare(opened, parts)
+    return Source(parts, write, write_companion, hints=hints, rounding=_rounding(arrays), spared=spared)
 
 
 def _open(array: zarr.Array, options: ReadOptions) -> Any:
@@ -87,6 +131,7 @@ def _open(array: zarr.Array, options: ReadOptions) -> Any:
 
 
 def _markers(array: zarr.Array) -> tuple[Any, ...]:
+    """Every array has a fill value, 0 unless told. Zero is data."""
     marker = array.fill_value
     return (marker,) if array.dtype.kind in "iuf" and marker and not np.isnan(marker) else ()
 
@@ -100,8 +145,14 @@ def _axis_names(array: zarr.Array) -> Any:
     return array.attrs.get("_ARRAY_DIMENSIONS") or getattr(array.metadata, "dimension_names", None)
 
 
-def _has_named_axes(array: zarr.Array) -> bool:
-    return not array.ndim or bool(_axis_names(array))
+def _share_named_axes(arrays: Mapping[str, zarr.Array]) -> bool:
+    """Whether each axis has a name, and one length in its group. In the levels of a pyramid it has not."""
+    lengths: dict[tuple[str, str], int] = {}
+    for name, array in arrays.items():
+        for axis, length in zip_longest(_axis_names(array) or (), array.shape):
+            if not axis or lengths.setdefault((name.rpartition("/")[0], axis), length) != length:
+                return False
+    return True
 
 
 def _create_like(owner: Any, path: Path, dtype: np.dtype, attrs: dict[str, Any]) -> zarr.Array:
@@ -117,13 +168,6 @@ def _create_like(owner: Any, path: Path, dtype: np.dtype, attrs: dict[str, Any])
         attributes=attrs | ({"_ARRAY_DIMENSIONS": names} if version == 2 and names else {}),
         dimension_names=names if version == 3 else None,
     )
-
-
-def _copy(path: Path, target: Path) -> None:
-    """copytree would make the copy of a read-only store read-only too."""
-    target.mkdir()
-    for entry in path.iterdir():
-        (_copy if entry.is_dir() else shutil.copyfile)(entry, target / entry.name)
 
 
 def _refresh_index(path: Path, target: Path) -> None:

@@ -12,12 +12,13 @@ from tenfill.containers.cube import Storage
 from tenfill.containers.hints import Hints
 from tenfill.errors import InputError
 from tenfill.io import formats
+from tenfill.io.pictures.sidecars import copy_sidecar, sidecars
 from tenfill.io.source import ReadOptions, Source, Update
 
 
 def read(path: Path, options: ReadOptions) -> Source:
     files = sorted((file for file in path.iterdir() if file.is_file()), key=_natural_order)
-    images = [file for file in files if _is_image(file)]
+    images = [file for file in files if formats.is_image(file)]
     if not images:
         raise InputError(f"{path} holds no images and is not a Zarr store. Name the file or folder to fill.")
     with ThreadPoolExecutor() as pool:
@@ -43,13 +44,34 @@ def read(path: Path, options: ReadOptions) -> Source:
         target.mkdir()
         for file in set(files) - set(images):
             shutil.copyfile(file, target / file.name)
+        for image, name in zip(images, names, strict=True):
+            for sidecar, copy in sidecars(image, target / name).items():
+                copy_sidecar(sidecar, copy)
         with ThreadPoolExecutor() as pool:
             list(pool.map(write_image, range(len(images))))
 
-    stack = np.ma.stack if any(map(np.ma.isMaskedArray, arrays)) else np.stack
-    return Source(
-        {"": stack(arrays, axis=-1)}, write, check=check, hints={"": Hints.bare(_strictest(sources))}
-    )
+    def reopen(target: Path, updates: Mapping[str, Update]) -> Source:
+        def reopen_image(source: Source, name: str) -> Source:
+            assert source.reopen
+            return source.reopen(target / name, updates)
+
+        with ThreadPoolExecutor() as pool:
+            return stacked(list(pool.map(reopen_image, sources, names)))
+
+    def stacked(each: list[Source]) -> Source:
+        arrays = [source.parts[""] for source in each]
+        stack = np.ma.stack if any(map(np.ma.isMaskedArray, arrays)) else np.stack
+        return Source(
+            {"": stack(arrays, axis=-1)},
+            write,
+            check=check,
+            hints={"": Hints.bare(_strictest(each))},
+            reopen=reopen,
+            rounding=next((source.rounding for source in each if source.rounding), None),
+            orientation=each[0].orientation,
+        )
+
+    return stacked(sources)
 
 
 def _strictest(sources: list[Source]) -> Storage:
@@ -58,12 +80,6 @@ def _strictest(sources: list[Source]) -> Storage:
     lows, highs = zip(*(storage.valid for storage in declared), strict=True)
     markers = {marker for storage in declared for marker in storage.markers}
     return Storage(markers=tuple(markers), valid=(max(lows), min(highs)))
-
-
-def _is_image(file: Path) -> bool:
-    return not file.name.startswith(".") and bool(
-        formats.IMAGE.suffix_of(file) or formats.TIFF.suffix_of(file)
-    )
 
 
 def _natural_order(file: Path) -> tuple[list[int | str], str]:

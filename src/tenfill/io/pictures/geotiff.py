@@ -33,12 +33,16 @@ def read(path: Path, options: ReadOptions) -> Source:
             values[:, original.read(alpha) == 0] = np.ma.masked
         bits = original.tags(1, "IMAGE_STRUCTURE").get("NBITS")
         storage = Storage(
+            np.dtype(np.int16) if original.dtypes[0] == "complex_int16" else None,
             markers=() if original.nodata is None else (original.nodata,),
             valid=(0, 2 ** int(bits) - 1) if bits and values.dtype.kind == "u" else (-np.inf, np.inf),
         )
         has_mask_band = original.mask_flag_enums[0] == [MaskFlags.per_dataset]
         overviews, layout = original.overviews(1), _layout(original)
-        place = {"crs": original.crs, "transform": original.transform}
+        points, their_crs = original.gcps
+        place = {"crs": original.crs, "transform": original.transform, "rpcs": original.rpcs}
+        place |= {"crs": their_crs, "transform": None, "gcps": points} if points else {}
+        has_statistics = any(key.startswith("STATISTICS_") for band in bands for key in original.tags(band))
         scales = [original.scales[band - 1] for band in bands]
 
     def write(target: Path, updates: Mapping[str, Update]) -> None:
@@ -58,6 +62,8 @@ def read(path: Path, options: ReadOptions) -> Source:
                     draft.write(opacity, alpha)
                 if has_mask_band:
                     draft.write_mask(revealed | (draft.read_masks(1) > 0))
+                if has_statistics:
+                    draft.update_stats()
                 if overviews:
                     draft.build_overviews(overviews, Resampling.average)
             rasterio.shutil.copy(plain.name, final.name, **layout)

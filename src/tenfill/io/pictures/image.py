@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageSequence
+from PIL import ExifTags, Image, ImageSequence
 
 from tenfill.containers.cube import Storage
 from tenfill.containers.hints import Hints
@@ -18,6 +18,7 @@ def read(path: Path, options: ReadOptions) -> Source:
     with Image.open(path) as image:
         info = dict(image.info)
         frames, durations = _decode(path, image)  # frame x height x width x channel
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     has_alpha = frames.shape[-1] in (2, 4)
     animated = len(frames) > 1
     bilevel = image.mode == "1" and not has_alpha
@@ -51,7 +52,8 @@ def read(path: Path, options: ReadOptions) -> Source:
     values = colours(frames, has_alpha)
     values = values.transpose(*range(1, values.ndim), 0) if animated else values[0]
     hints = {"": Hints.bare(Storage(valid=(0, 1)))} if bilevel else {}
-    return Source({"": values}, write, check=check, hints=hints)
+    rounding = (2,) if image.format == "GIF" else None
+    return Source({"": values}, write, check=check, hints=hints, rounding=rounding, orientation=orientation)
 
 
 def _decode(path: Path, image: Image.Image) -> tuple[np.ndarray, list[float]]:

@@ -1,19 +1,23 @@
 """TIFF stacks, through tifffile. The file is copied and its pixels replaced, so every tag survives."""
 
+import re
 import shutil
 from collections.abc import Mapping
 from io import BytesIO
 from pathlib import Path
 from typing import Any
+from xml.sax.saxutils import quoteattr
 
 import numpy as np
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage, imwrite
+from scipy.cluster.vq import vq
+from tifffile import COMPRESSION, EXTRASAMPLE, FILLORDER, PHOTOMETRIC, TiffFile, TiffPage, imwrite
 
-from tenfill.containers.cube import Storage
+from tenfill.containers.cube import Storage, range_of
 from tenfill.containers.hints import Hints
 from tenfill.errors import InputError
 from tenfill.io.patching import as_numbers
 from tenfill.io.pictures.alpha import colours, repaint
+from tenfill.io.pictures.sidecars import sidecars
 from tenfill.io.source import ReadOptions, Source, Update
 
 _GDAL_TAGS = (
@@ -23,6 +27,8 @@ _GDAL_TAGS = (
     "GDAL_METADATA",
     "GDAL_NODATA",
 )
+_FILE_NAME = re.compile(r"""(<(?:\w+:)?UUID\s+FileName=)(["']).*?\2""")
+_RAMP_STEP = 16  # of 255: the most that neighbours in a ramp of colours differ by
 _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 _LOSSLESS = {
     COMPRESSION[name]
@@ -34,7 +40,8 @@ def read(path: Path, options: ReadOptions) -> Source:
     with TiffFile(path) as file:
         first = file.pages.first
         stacks = _stacks(file)
-        is_map = any(tag in first.tags for tag in _GDAL_TAGS) or path.with_suffix(".tfw").exists()
+        is_palette = first.photometric == PHOTOMETRIC.PALETTE
+        is_map = any(tag in first.tags for tag in _GDAL_TAGS) or (_has_gdal_files(path) and not is_palette)
         if is_map and len(stacks) == len(stacks[0]) == 1:  # GDAL sees only one page
             from tenfill.io.pictures import geotiff
 
@@ -52,7 +59,10 @@ def read(path: Path, options: ReadOptions) -> Source:
             )
         stored = np.stack([stack.asarray() for stack in stacks]) if len(stacks) > 1 else stacks[0].asarray()
         axes, page = stacks[0].axes, stacks[0].keyframe
-        markers = (page.nodata,) if "GDAL_NODATA" in page.tags else ()
+        markers = _nodata(page, stored.dtype)
+        # In microscopy, a palette only colours measurements for display.
+        palette = _palette(page, stored) if is_palette and not (file.is_imagej or file.is_ome) else None
+        orientation = int(page.tags.valueof("Orientation", 1)) if axes.startswith("YX") else 1
     has_alpha = "S" in axes and bool(page.extrasamples) and page.extrasamples[-1] in _ALPHAS
     samples = axes.find("S") - len(axes)
     pixels = np.moveaxis(stored, samples, -1) if has_alpha else stored[..., None]
@@ -66,20 +76,73 @@ def read(path: Path, options: ReadOptions) -> Source:
             )
 
     def write(target: Path, updates: Mapping[str, Update]) -> None:
-        painted = repaint(pixels, has_alpha, updates[""].values)
-        new = np.moveaxis(painted, -1, samples) if has_alpha else painted
+        if palette is None:
+            painted = repaint(pixels, has_alpha, updates[""].values)
+            new = np.moveaxis(painted, -1, samples) if has_alpha else painted
+        else:
+            new = _nearest_entries(stored, palette, updates[""].values)
         shutil.copyfile(path, target)
         with TiffFile(target, mode="r+") as copy:
             stacks = _stacks(copy)
             for stack, values in zip(stacks, new.reshape(len(stacks), -1), strict=True):
                 _replace_stack(copy, stack, values)
+            if copy.is_ome:
+                _point_at_itself(copy, target.name)
 
     def write_companion(target: Path, array: np.ndarray) -> None:
         imwrite(target, as_numbers(array), photometric="minisblack")
 
+    if palette is not None:
+        rgb = palette[stored]
+        return Source(
+            {"": rgb}, write, write_companion, check, rounding=(stored.ndim,), orientation=orientation
+        )
     values = colours(pixels, has_alpha)
     values = np.ma.masked_equal(values, *markers) if markers else values
-    return Source({"": values}, write, write_companion, check, {"": Hints.bare(Storage(markers=markers))})
+    hints = {"": Hints.bare(Storage(markers=markers))}
+    return Source({"": values}, write, write_companion, check, hints, orientation=orientation)
+
+
+def _has_gdal_files(path: Path) -> bool:
+    return bool(sidecars(path, path)) or any(
+        file.exists() for file in (Path(f"{path}.msk"), path.with_suffix(".tab"), path.with_suffix(".RPB"))
+    )
+
+
+def _nodata(page: TiffPage, dtype: np.dtype) -> tuple[Any, ...]:
+    """tifffile gives 0 for many a valid marker, such as 32767 in 16 bits."""
+    if "GDAL_NODATA" not in page.tags:
+        return ()
+    marker = float(page.tags["GDAL_NODATA"].value.replace(",", "."))
+    low, high = range_of(dtype)
+    if dtype.kind == "f":
+        return (dtype.type(np.clip(marker, low, high)) if np.isfinite(marker) else marker,)
+    return (dtype.type(marker),) if low <= marker <= high and marker.is_integer() else ()
+
+
+def _palette(page: TiffPage, indices: np.ndarray) -> np.ndarray | None:
+    """The colour of each index. None for a ramp, along which the indices themselves can be filled."""
+    if page.colormap is None or page.samplesperpixel > 1 or indices.dtype.kind != "u":
+        return None
+    table = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
+    steps = np.diff(table[indices.min() : indices.max() + 1].astype(int), axis=0)
+    return table.astype(np.uint8) if (np.abs(steps) > _RAMP_STEP).any() else None
+
+
+def _nearest_entries(indices: np.ndarray, palette: np.ndarray, new: np.ndarray) -> np.ndarray:
+    filled, chosen = (palette[indices] != new).any(axis=-1), indices.copy()
+    if filled.any():
+        used = np.unique(indices[~filled] if not filled.all() else indices)
+        chosen[filled] = used[vq(new[filled].astype(float), palette[used].astype(float))[0]]
+    return chosen
+
+
+def _point_at_itself(file: TiffFile, name: str) -> None:
+    """OME's XML may name the file of each plane, and readers would then fetch the planes from the input."""
+    tag = file.pages.first.tags["ImageDescription"]
+    xml = _FILE_NAME.sub(lambda match: match[1] + quoteattr(name), tag.value)
+    if xml != tag.value:
+        tag.overwrite(xml.encode())
 
 
 def _stacks(file: TiffFile) -> list[Any]:
@@ -117,12 +180,16 @@ def _replace_page(file: TiffFile, page: TiffPage, pixels: np.ndarray) -> None:
     with TiffFile(buffer) as encoded:
         starts, sizes = encoded.pages.first.dataoffsets, encoded.pages.first.databytecounts
 
+    content = buffer.getvalue()
+    if page.fillorder == FILLORDER.LSB2MSB:
+        content = np.packbits(np.unpackbits(np.frombuffer(content, np.uint8)), bitorder="little").tobytes()
+
     offsets = []
     shared = len(set(page.dataoffsets)) < len(page.dataoffsets)
     for start, size, offset, room in zip(starts, sizes, page.dataoffsets, page.databytecounts, strict=True):
         file.filehandle.seek(*((offset, 0) if size <= room and not shared else (0, 2)))
         offsets.append(file.filehandle.tell())
-        file.filehandle.write(buffer.getbuffer()[start : start + size])
+        file.filehandle.write(content[start : start + size])
     unit, wide = "Tile" if page.is_tiled else "Strip", "Q" if file.is_bigtiff else "I"
     page.tags[f"{unit}Offsets"].overwrite(offsets, dtype=wide)
     page.tags[f"{unit}ByteCounts"].overwrite(sizes, dtype=wide)

@@ -10,9 +10,11 @@ import numpy as np
 
 from tenfill.errors import InputError
 from tenfill.io.pictures.alpha import colours, repaint
+from tenfill.io.pictures.orientation import BY_DEGREES
 from tenfill.io.source import ReadOptions, Source, Update
 
 MAX_CELLS = 2**30  # a small file can decode to far more than memory holds
+_COLOUR_TAGS = ("color_primaries", "color_trc")  # what the numbers of red, green and blue mean, as in HDR
 
 # By channels and whether they have over 8 bits: the layout of the array, and FFV1's equal of it.
 _LAYOUTS = {
@@ -64,6 +66,8 @@ def read(path: Path, options: ReadOptions) -> Source:
         video.time_base = video.codec_context.time_base = old.time_base
         if old.sample_aspect_ratio:
             video.codec_context.sample_aspect_ratio = old.sample_aspect_ratio
+        for tag in _COLOUR_TAGS:
+            setattr(video.codec_context, tag, getattr(old.codec_context, tag))
         if rotation:
             video.set_display_rotation(rotation)
         others = {}
@@ -104,11 +108,14 @@ def read(path: Path, options: ReadOptions) -> Source:
                 painted = repaint(pixels, has_alpha, updates[""].values[..., index])
                 frame = av.VideoFrame.from_ndarray(painted[..., 0] if "gray" in layout else painted, layout)
                 frame.pts, frame.time_base = times[index] if in_order else index * step, old.time_base
+                for tag in _COLOUR_TAGS:
+                    setattr(frame, tag, getattr(old.codec_context, tag))
                 copy.mux(video.encode(frame))
             copy.mux(video.encode())
 
     values = colours(frames, has_alpha)
-    return Source({"": values.transpose(*range(1, values.ndim), 0)}, write, check=check)
+    values = values.transpose(*range(1, values.ndim), 0)
+    return Source({"": values}, write, check=check, orientation=BY_DEGREES.get(rotation % 360, 1))
 
 
 def _channels(pixel_format: Any) -> tuple[int, bool]:

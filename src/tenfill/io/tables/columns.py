@@ -26,7 +26,6 @@ class Tabulation:
     region: Region
     places: Mapping[str, int]  # of the frame's columns in the file
     notations: Mapping[str, Notation]  # of the columns of numbers
-    mark: str  # of decimals in the file as a whole
     hints: Hints
 
 
@@ -64,13 +63,16 @@ def read_sheet(
         data[name] = _whole(numbers) if notations[name].decimals == 0 else numbers
     frame = pd.DataFrame(data, pd.Index(region.body + 1), copy=False)
     storage = in_decimals({name: notation.decimals for name, notation in notations.items()})
-    hints = Hints(storage, options.day_first)
-    return Tabulation(frame, region, places, notations, options.decimal or of_file or ".", hints)
+    empty = ~np.logical_or.reduce([flags(pc.not_equal(text, "")) for text in texts.values()])
+    # In a single column, an empty line is the only way to leave a value out.
+    hints = Hints(storage, spacers=empty if len(columns) > 1 else None)
+    return Tabulation(frame, region, places, notations, hints)
 
 
 def in_decimals(decimals: Mapping[str, int | None]) -> dict[Hashable, Storage]:
     """The storage of columns that are written with so many decimals."""
-    return {name: Storage(np.dtype(np.int64), 10.0**-count) for name, count in decimals.items() if count}
+    known = {name: count for name, count in decimals.items() if count is not None}
+    return {name: Storage(np.dtype(np.int64), 10.0**-count) for name, count in known.items()}
 
 
 def _places(columns: Sequence[pa.Array], region: Region) -> dict[str, int]:
@@ -144,6 +146,13 @@ def companion_columns(
                 f"The table already has a column {name + suffix!r}. Rename it, or leave that flag out."
             )
     return columns
+
+
+def companion_text(column: pd.Series, suffix: str, notation: Notation) -> pa.Array:
+    """A companion with the digits of its variable. An error too small for those does not become none."""
+    if suffix == "_std" and notation.decimals is not None:
+        column = column.astype(float).clip(10.0**-notation.decimals).mask(column == 0, 0)
+    return as_text(column, Notation(notation.mark, notation.decimals))
 
 
 def as_text(column: pd.Series, notation: Notation) -> pa.Array:

@@ -17,43 +17,64 @@ from tenfill.io.tables.columns import (
     as_text,
     changed_numbers,
     companion_columns,
+    companion_text,
     read_sheet,
 )
 from tenfill.io.tables.delimited import Delimited, Edits, find_delimiter, split
 from tenfill.io.tables.notation import Notation, flags
 from tenfill.io.tables.region import Region, find_region
 
+_WIDE = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}  # Excel's "Unicode Text"
 _TOP = 1000  # records that show how wide the table is
 
 
 def read(path: Path, options: ReadOptions) -> Source:
-    whole = path.read_bytes()
-    if whole.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise InputError(f'{path} is UTF-16 text. Save it as "CSV UTF-8", or as a workbook.')
-    content = whole.removeprefix(codecs.BOM_UTF8)
-    opening = whole[: len(whole) - len(content)]
-    # Bytes that are not UTF-8 are read as escapes such as \xb0, and written back as they were.
-    readable = content.decode(errors="backslashreplace").encode()
+    encoding, opening, content = _load(path)
+    readable = _readable(content)
     text = split(readable, find_delimiter(readable))
     columns = [text.text(column) for column in range(text.counts[:_TOP].max())]
-    region = find_region(columns, options.markers)
+    region = find_region(columns, options.markers, _lines(text, len(columns)))
     if region is None:
         raise InputError(f"{path} has no rows of numbers, so there is nothing to fill. Check the file.")
     width = _width(text, region, columns)
     # Where semicolons part the fields, it is because commas may part the decimals.
-    sheet = read_sheet(columns[:width], region, options, None if text.delimiter == b";" else ".")
+    usual_mark = None if text.delimiter == b";" else "."
+    sheet = read_sheet(columns[:width], region, options, usual_mark)
     original = text if readable == content else split(content, text.delimiter)
 
     def write(target: Path, updates: Mapping[str, Update]) -> None:
-        with target.open("wb") as file:
-            file.write(opening)
-            file.write(
-                _Editor(original, sheet, width, original is not text).apply(updates[""])
-                if updates
-                else content
-            )
+        editor = _Editor(original, sheet, width, original is not text)
+        whole = opening + (editor.apply(updates[""]) if updates else content)
+        target.write_bytes(whole.decode().encode(encoding) if encoding else whole)
 
-    return Source({"": sheet.frame}, write, hints={"": sheet.hints})
+    def reopen(target: Path, updates: Mapping[str, Update]) -> Source:
+        """In the same place, since a filled row might now pass for a header."""
+        copy = split(_readable(_load(target)[2]), text.delimiter)
+        cells = [copy.text(column) for column in range(width)]
+        lines = _lines(copy, len(columns))
+        body = lines[lines >= region.body[0]][: len(updates[""].values)]
+        return Source({"": read_sheet(cells, Region(region.header, body), options, usual_mark).frame}, write)
+
+    return Source({"": sheet.frame}, write, hints={"": sheet.hints}, reopen=reopen)
+
+
+def _load(path: Path) -> tuple[str | None, bytes, bytes]:
+    """The file's encoding if that does not extend ASCII, and then in UTF-8 its opening mark and the rest."""
+    whole = path.read_bytes()
+    if encoding := _WIDE.get(whole[:2]):
+        whole = whole.decode(encoding).encode()
+    content = whole.removeprefix(codecs.BOM_UTF8)
+    return encoding, whole[: len(whole) - len(content)], content
+
+
+def _readable(content: bytes) -> bytes:
+    """Bytes that are not UTF-8 are read as escapes such as \\xb0, and written back as they were."""
+    return content.decode(errors="backslashreplace").encode()
+
+
+def _lines(text: Delimited, width: int) -> np.ndarray:
+    """The records that are rows: no comments, and blank lines only in a table of one column."""
+    return np.flatnonzero((text.counts > (width > 1)) | flags(pc.not_equal(text.text(0), "")))
 
 
 def _width(text: Delimited, region: Region, columns: list[pa.Array]) -> int:
@@ -88,7 +109,10 @@ class _Editor:
         self._lengthen(needed)
 
         edits = [self._fill(*change) for change in changes]
-        extra = [self._fields(as_text(cells, Notation(self._sheet.mark))) for _, _, cells in companions]
+        notations = self._sheet.notations
+        extra = [
+            self._fields(companion_text(cells, suffix, notations[name])) for name, suffix, cells in companions
+        ]
         given = update.values.index.isin(self._sheet.frame.index)
         if companions:
             edits.append(self._after_last_field(body, [cells.filter(given) for cells in extra]))

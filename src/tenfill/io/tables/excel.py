@@ -18,6 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from python_calamine import CalamineWorkbook, SheetTypeEnum
 
+from tenfill.containers.hints import Spared
 from tenfill.errors import InputError
 from tenfill.io.source import ReadOptions, Source, Update
 from tenfill.io.tables import excel_xml
@@ -25,6 +26,7 @@ from tenfill.io.tables.columns import (
     Tabulation,
     changed_numbers,
     companion_columns,
+    companion_text,
     read_sheet,
 )
 from tenfill.io.tables.notation import Notation
@@ -78,7 +80,12 @@ def read(path: Path, options: ReadOptions) -> Source:
             title = parts[part]
             if changes := _changes(tabs[title], sheets[title], update, epoch):
                 xml = archive.read(members[title]).decode()
-                edited[members[title]] = excel_xml.edited(xml, changes, int(tabs[title].region.body[0]))
+                body = tabs[title].region.body
+                edited[members[title]] = excel_xml.edited(xml, changes, int(body[0]))
+                if max(changes) > body[-1]:
+                    for member in (members[title], *_tables_of(archive, members[title])):
+                        xml = edited.get(member) or archive.read(member).decode()
+                        edited[member] = excel_xml.with_ranges_extended(xml, int(body[-1]), max(changes))
         if edited:  # formulas hold the results that they had before the fill
             edited[_WORKBOOK] = re.sub(
                 r"(<(?:\w+:)?calcPr\b)(?![^>]*fullCalcOnLoad)", r'\1 fullCalcOnLoad="1"', settings
@@ -87,16 +94,46 @@ def read(path: Path, options: ReadOptions) -> Source:
             for name in archive.namelist():
                 copy.writestr(name, edited[name] if name in edited else archive.read(name))
 
+    def reopen(target: Path, updates: Mapping[str, Update]) -> Source:
+        """In the same places, and with added rows in their order in the update."""
+        copy, frames = CalamineWorkbook.from_filelike(BytesIO(target.read_bytes())), {}
+        for part, update in updates.items():
+            tab, (_, text, numbers) = tabs[parts[part]], _contents(copy, parts[part])
+            region = Region(tab.region.header, _rows(tab, sheets[parts[part]], update)[0])
+            frames[part] = read_sheet(text[: len(tab.text)], region, options, None, numbers).frame
+        return Source(frames, write)
+
     frames = {part: sheets[title].frame for part, title in parts.items()}
-    return Source(frames, write, hints={part: sheets[title].hints for part, title in parts.items()})
+    hints = {part: sheets[title].hints for part, title in parts.items()}
+    spared = [Spared(title, "other_sheet", _empty(tab)) for title, tab in tabs.items() if title not in sheets]
+    return Source(frames, write, hints=hints, reopen=reopen, spared=spared)
+
+
+def _empty(tab: _Tab) -> np.ndarray:
+    empty = tab.cells[tab.region.body] == ""
+    return empty[:, ~empty.all(axis=0)]
+
+
+def _related(archive: ZipFile, member: str) -> dict[str, str]:
+    """The members that this one refers to, by their id."""
+    folder, name = posixpath.split(member)
+    if (index := f"{folder}/_rels/{name}.rels") not in archive.namelist():
+        return {}
+    return {
+        each.attrib["Id"]: posixpath.normpath(posixpath.join("/", folder, each.get("Target", "")))[1:]
+        for each in ElementTree.fromstring(archive.read(index))
+    }
+
+
+def _tables_of(archive: ZipFile, sheet: str) -> list[str]:
+    return [member for member in _related(archive, sheet).values() if member.startswith("xl/tables/")]
 
 
 def _members(archive: ZipFile) -> dict[str, str]:
     """The member of the archive that holds each sheet."""
-    relations = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    targets = {each.get("Id"): posixpath.join("/xl", each.get("Target", "")) for each in relations}
+    targets = _related(archive, _WORKBOOK)
     return {
-        sheet.attrib["name"]: posixpath.normpath(targets[value])[1:]
+        sheet.attrib["name"]: targets[value]
         for sheet in ElementTree.fromstring(archive.read(_WORKBOOK)).iterfind("{*}sheets/{*}sheet")
         for key, value in sheet.items()
         if key.endswith("}id")
@@ -104,10 +141,16 @@ def _members(archive: ZipFile) -> dict[str, str]:
 
 
 def _tab(book: CalamineWorkbook, title: str, options: ReadOptions) -> _Tab | None:
+    cells, text, numbers = _contents(book, title)
+    region = find_region(text, options.markers, np.arange(len(cells)))
+    return _Tab(cells, text, numbers, region) if region else None
+
+
+def _contents(book: CalamineWorkbook, title: str) -> tuple[np.ndarray, list[pa.Array], list[np.ndarray]]:
     sheet = book.get_sheet_by_name(title, load_merged_cells=True)
     cells = np.array(sheet.to_python(skip_empty_area=False), object)
     if not cells.size:
-        return None
+        return cells, [], []
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():  # one label for several rows
         cells[top : bottom + 1, left : left + 1] = cells[top : top + 1, left : left + 1]
     types = np.frompyfunc(type, 1, 1)(cells)
@@ -117,8 +160,7 @@ def _tab(book: CalamineWorkbook, title: str, options: ReadOptions) -> _Tab | Non
         spelled = pa.array(numbers[-1]).cast(pa.large_string())
         others = pa.array([str(cell).strip() for cell in column[~is_number]], pa.large_string())
         text.append(pc.replace_with_mask(spelled, pa.array(~is_number), others))
-    region = find_region(text, options.markers)
-    return _Tab(cells, text, numbers, region) if region else None
+    return cells, text, numbers
 
 
 def _chosen(tabs: Mapping[str, _Tab], options: ReadOptions) -> list[str]:
@@ -133,12 +175,21 @@ def _sheet(tab: _Tab, xml: bytes, options: ReadOptions) -> Tabulation:
     has_formula = np.zeros(tab.cells.shape, bool)
     for row, column in excel_xml.formulas(xml.decode()):
         has_formula[row : row + 1, column : column + 1] = True  # one with no result may lie outside
-    computed = []
+    computed, rows = [], sheet.frame.notna().any(axis=1).to_numpy() | has_formula[tab.region.body].any(axis=1)
     for name, column in sheet.frame.items():
         formulas = has_formula[tab.region.body, sheet.places[name]]
-        if formulas.mean() > 0.5 or (formulas & column.isna().to_numpy()).any():
+        if formulas[rows].mean() > 0.5 or (formulas & column.isna().to_numpy()).any():
             computed.append(name)
     return replace(sheet, hints=replace(sheet.hints, computed=tuple(computed)))
+
+
+def _rows(tab: _Tab, sheet: Tabulation, update: Update) -> tuple[np.ndarray, np.ndarray]:
+    """Where each row of the update lies in the sheet, and whether it is new."""
+    rows = update.values.index.to_numpy() - 1
+    added = ~update.values.index.isin(sheet.frame.index)
+    # New rows go below everything, since moving a row would break every reference to it.
+    rows[added] = len(tab.cells) + np.arange(added.sum())
+    return rows, added
 
 
 def _changes(tab: _Tab, sheet: Tabulation, update: Update, epoch: datetime) -> excel_xml.CellValues:
@@ -159,10 +210,7 @@ def _changes(tab: _Tab, sheet: Tabulation, update: Update, epoch: datetime) -> e
     for name, changed, numbers in changed_numbers(sheet.frame, update.values, list(sheet.notations)):
         put(body[changed], sheet.places[name], numbers_of(name, numbers))
 
-    # New rows go below everything, since moving a row would break every reference to it.
-    rows = update.values.index.to_numpy() - 1
-    added = ~update.values.index.isin(sheet.frame.index)
-    rows[added] = height + np.arange(added.sum())
+    rows, added = _rows(tab, sheet, update)
     if added.any() and height > body[-1] + 1:
         raise InputError(
             f"New rows would fall below the totals or notes in row {height}. Move those elsewhere."
@@ -179,7 +227,9 @@ def _changes(tab: _Tab, sheet: Tabulation, update: Update, epoch: datetime) -> e
     if rows.max() >= _MOST_ROWS or width + len(companions) > _MOST_COLUMNS:
         raise InputError("The result has more rows or columns than a sheet holds. Save the table as CSV.")
     for place, (name, suffix, column) in enumerate(companions, width):
-        put(rows, place, [float(f"{number:.6g}") for number in column.tolist()])
+        text = companion_text(column, suffix, Notation(decimals=sheet.notations[name].decimals))
+        known = column.notna().to_numpy()
+        put(rows[known], place, list(map(float, text.filter(known).to_pylist())))
         if header is not None:
             changes[header][place] = name + suffix
     return changes

@@ -21,6 +21,10 @@ _CELL = re.compile(r"<(?:\w+:)?c\b(?P<tag>[^>]*?)(?:/>|>.*?</(?:\w+:)?c>)", re.D
 _FORMULA = re.compile(r"<(?:\w+:)?f[ />]")
 _ROW_NUMBER = re.compile(r"""\br=["'](\d+)""")
 _COLUMN_NAME = re.compile(r"""\br=["']([A-Z]+)""")
+_RANGES = re.compile(
+    r"(<(?:\w+:)?(?:table|autoFilter|sortState|sortCondition|conditionalFormatting|dataValidation)\b"
+    r"""[^>]*?\s(?:sq)?ref=["'])([^"']*)"""
+)
 _STYLE = re.compile(r"""\ss=["']\d+["']""")
 
 
@@ -47,6 +51,15 @@ def edited(xml: str, changes: CellValues, like_row: int) -> str:
         pieces += [xml[done:start], _row(number, row, changes[number], styles, prefix)]
         done = stop
     return _with_dimension("".join([*pieces, xml[done:]]), changes)
+
+
+def with_ranges_extended(xml: str, last: int, new_last: int) -> str:
+    """Tables, filters, rules of format and checks of input that ran down to row `last` take in new rows."""
+
+    def extended(match: re.Match[str]) -> str:
+        return match[1] + re.sub(rf"(:[A-Z]+){last + 1}\b", rf"\g<1>{new_last + 1}", match[2])
+
+    return _RANGES.sub(extended, xml)
 
 
 def _rows(xml: str) -> Iterator[tuple[int, re.Match[str]]]:

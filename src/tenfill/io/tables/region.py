@@ -25,8 +25,11 @@ class Region:
     body: np.ndarray
 
 
-def find_region(columns: Sequence[pa.Array], markers: tuple[str, ...]) -> Region | None:
-    """The header and the rows of data among these columns of text. None if they hold no numbers."""
+def find_region(columns: Sequence[pa.Array], markers: tuple[str, ...], lines: np.ndarray) -> Region | None:
+    """The header and the rows of data among these columns of text. None if they hold no numbers.
+
+    `lines` are the rows that may belong to a table, even if they are empty.
+    """
     if not columns:
         return None
     used = np.logical_or.reduce([flags(pc.not_equal(column, "")) for column in columns])
@@ -65,8 +68,7 @@ def find_region(columns: Sequence[pa.Array], markers: tuple[str, ...]) -> Region
     if start == stop:
         return None
     low, high = looked_at[start], looked_at[stop - 1]
-    # In a single column, an empty line is the only way to leave a value out.
-    body = np.arange(low, high + 1) if len(columns) == 1 else rows[(rows >= low) & (rows <= high)]
+    body = lines[(lines >= low) & (lines <= high)]
     return Region(None if header is None else int(looked_at[header]), body)
 
 

@@ -1,0 +1,92 @@
+"""Read an output back before it is moved into place, and compare it with what was meant."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tenfill.containers.cube import Storage
+from tenfill.errors import InputError
+from tenfill.io.cubes.chunking import blocks, is_untouched, loaded
+from tenfill.io.patching import changes, gaps_in
+from tenfill.io.source import Data, Source, Update
+from tenfill.plan.gaps import count
+
+_PRECISION = 2e-6  # of the coarsest floats that a file stores fills in: IBM's, in SEG-Y
+_HALF_STEP = 0.51
+
+# A variable's name, its cells as they were read, as they were meant and as they came back, and its storage.
+_Versions = tuple[Hashable, Any, Any, Any, Storage]
+
+
+def verify(path: Path, source: Source, updates: Mapping[str, Update], copy: Source) -> None:
+    """Refuse a `copy` of `source` in which a cell differs from the updates by more than its rounding."""
+    for part, update in updates.items():
+        storages = source.hinted(part).hints.storage
+        for name, old, new, got, storage in _versions(
+            source.parts[part], update.values, copy.parts.get(part), storages
+        ):
+            if got is None or got.shape != new.shape:
+                raise mismatch(path, f"{name or part or 'the data'} would lose its shape")
+            by_block = (loaded(old[block], new[block], got[block]) for block in blocks(new))
+            lost, wrong = np.sum([_faults(cells, storage, copy.rounding) for cells in by_block], axis=0)
+            place = f" of {name or part}" if name or part else ""
+            if lost:
+                raise mismatch(path, f"{lost:,} cells{place} outside the fills would change")
+            if wrong:
+                raise mismatch(path, f"{wrong:,} fills{place} would be lost or wrong")
+
+
+def mismatch(path: Path, fault: str) -> InputError:
+    return InputError(
+        f"{path} was not written, because it does not read back right: {fault}. "
+        "Save the input in a plainer form, such as without lossy compression, and fill that."
+    )
+
+
+def _versions(old: Data, new: Data, got: Data, storages: Mapping[Hashable, Storage]) -> Iterator[_Versions]:
+    if got is not None and hasattr(old, "data_vars"):
+        from tenfill.containers import cf
+
+        for name in old.data_vars:
+            before = old.variables[name]
+            if name in new and cf.is_numeric(before) and not is_untouched(before, new.variables[name]):
+                storage = cf.storage_of(np.dtype(before.encoding.get("dtype", before.dtype)), before.encoding)
+                yield (
+                    name,
+                    before,
+                    new.variables[name].transpose(*before.dims),
+                    got.variables.get(name),
+                    storage,
+                )
+    elif got is not None and hasattr(old, "columns"):
+        before = old if old.index.equals(new.index) else old.reindex(new.index)
+        for name in old.columns[[dtype.kind in "iuf" for dtype in old.dtypes]]:
+            cells = (_masked(frame[name]) if name in frame else None for frame in (before, new, got))
+            yield name, next(cells), next(cells), next(cells), storages.get(name, Storage())
+    else:
+        storage = storages.get(None, Storage())
+        yield None, old, new, got, Storage() if storage.packed else storage
+
+
+def _masked(column: Any) -> np.ndarray:
+    """As floats, integers with gaps would lose their last digits."""
+    dtype = getattr(column.dtype, "numpy_dtype", column.dtype)
+    return np.ma.MaskedArray(column.fillna(0).to_numpy(dtype), column.isna().to_numpy())
+
+
+def _faults(versions: Sequence[Any], storage: Storage, rounding: tuple[int, ...] | None) -> tuple[int, int]:
+    """How many cells that were to stay did not, and how many new values did not arrive."""
+    old, new, got = map(np.asanyarray, versions)
+    changed, empty = changes(old, new), gaps_in(got)
+    kept = ~changed.any(axis=rounding, keepdims=True) if rounding else ~changed
+    lost = kept & (changes(old, got) | (empty & ~gaps_in(old)))
+    wrong = empty[changed]
+    if rounding is None:
+        meant, stored = np.ma.getdata(new)[changed], np.ma.getdata(got)[changed]
+        whole = storage.dtype is not None and storage.dtype.kind in "iu"
+        step = abs(storage.scale) * (whole or (got.dtype.kind in "iu" and new.dtype.kind == "f"))
+        slack = _HALF_STEP * step * (2**0.5 if new.dtype.kind == "c" else 1)
+        wrong |= ~np.isclose(stored, meant, _PRECISION, slack + _PRECISION * abs(storage.offset))
+    return count(lost), count(wrong)

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from PIL import Image
+from PIL import Image, ImageOps
 
 SMOOTH = "--method smooth"
 
@@ -194,3 +194,48 @@ def test_bad_input_gets_one_line_and_no_output(tenfill, wave, arguments, cause):
     before = set(Path().iterdir())
     assert cause in tenfill(f"fill {arguments} -o out.npy", 2)
     assert set(Path().iterdir()) == before
+
+
+def test_a_marker_may_belong_to_one_column_or_array(tenfill, wave):
+    Path("in.csv").write_text("t,a,b\n1,98,97\n2,99,99\n3,98,<=LOD\n4,98,97\n")
+    tenfill(f"fill in.csv -o out.csv {SMOOTH} --missing a=99 --missing <=LOD")
+    assert Path("out.csv").read_text().startswith("t,a,b\n1,98,97\n2,98,99\n3,98,9")
+    assert "no variable 'c'" in tenfill("fill in.csv -o no.csv --missing c=99 --missing <=LOD", 2)
+    zeros = np.nan_to_num(wave.given)
+    np.savez("in.npz", a=zeros, b=zeros)
+    tenfill(f"fill in.npz -o out.npz {SMOOTH} --missing a=0")
+    wave.check(np.load("out.npz")["a"])
+    np.testing.assert_array_equal(np.load("out.npz")["b"], zeros)
+
+
+@pytest.mark.parametrize("cells", ["qc=cloud", "in.nc:qc=cloud"])
+def test_quality_bits_mark_gaps_by_their_meaning(tenfill, wave, cells):
+    flags = (wave.gaps * 4 + 1).astype("u1"), {"flag_masks": [1, 4], "flag_meanings": "valid cloud"}
+    dims = ("z", "y", "x")
+    xr.Dataset({"v": (dims, wave.truth + 9 * wave.gaps), "qc": (dims, *flags)}).to_netcdf("in.nc")
+    tenfill(f"fill in.nc -o out.nc {SMOOTH} --gaps {cells}")
+    wave.check(xr.load_dataset("out.nc").v.values)
+    assert "valid, cloud" in tenfill(f"fill in.nc -o no.nc --gaps {cells}y", 2)
+
+
+def test_gaps_in_the_rest_of_a_file_are_counted(tenfill, wave):
+    np.savez("in.npz", a=wave.truth, b=wave.given)
+    groups = {name: xr.Dataset({name: ("x", np.load("in.npz")[name].ravel())}) for name in "ab"}
+    xr.DataTree.from_dict(groups).to_netcdf("in.nc")
+    with pd.ExcelWriter("in.xlsx") as book:
+        for name, group in groups.items():
+            group.to_dataframe().to_excel(book, sheet_name=name)
+    for suffix, cure in ((".npz", "--var"), (".nc", "--var"), (".xlsx", "--sheet")):
+        printed = tenfill(f"fill in{suffix} -o out{suffix} {SMOOTH} --var a")
+        assert f"Gaps left empty: {wave.gaps.sum()} in other" in printed
+        assert cure in printed
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_marks_are_painted_over_a_photograph_as_it_is_shown(tenfill, orientation):
+    pixels, exif = np.full((6, 9), 100, np.uint8), Image.Exif()
+    pixels[1, 2], exif[274] = 255, orientation
+    Image.fromarray(pixels).save("in.png", exif=exif)
+    Image.fromarray(np.asarray(ImageOps.exif_transpose(Image.open("in.png"))) == 255).save("marks.png")
+    tenfill(f"fill in.png -o out.png {SMOOTH} --gaps marks.png")
+    assert (np.asarray(Image.open("out.png")) == 100).all()

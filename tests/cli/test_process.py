@@ -6,7 +6,9 @@ import subprocess
 import sys
 from contextlib import suppress
 
+import numpy as np
 import pytest
+import tifffile
 
 FILL = ["fill", "in.npy", "-o", "out.npy", "--method", "smooth"]
 
@@ -67,6 +69,24 @@ numpy.save = lambda file, *_, **__: (file.write(b"half"), file.flush(), signal.r
     assert (tmp_path / "out.npy").read_text() == "old"
 
 
+def test_a_signal_during_an_import_is_not_lost(tmp_path, wave):
+    (tmp_path / "careless.py").write_text(
+        "import signal\ntry:\n    signal.raise_signal(signal.SIGTERM)\nexcept BaseException:\n    pass\n"
+    )
+    setup = "import tenfill.io; read = tenfill.io.read\n"
+    setup += "tenfill.io.read = lambda *given: __import__('careless') and read(*given)"
+    process = start(tmp_path, FILL, setup)
+    assert (process.communicate()[1], process.returncode) == ("", 143)
+    assert not (tmp_path / "out.npy").exists()
+
+
+def test_a_good_run_shows_no_warning_of_a_library(tmp_path):
+    pixels = np.array([[5, 32767, 7]], np.int16)  # tifffile logs of this nodata, and rasterio warns of no map
+    tifffile.imwrite(tmp_path / "in.tif", pixels, extratags=[("GDAL_NODATA", "s", 0, "32767", False)])
+    printed, errors = start(tmp_path, ["fill", "in.tif", "-o", "out.tif", "--method", "smooth"]).communicate()
+    assert (printed[:8], errors) == ("Filled 1", "")
+
+
 def test_a_full_disk_gets_one_line_and_leaves_nothing(tmp_path, wave):
     setup = """
 import resource, sys
@@ -75,5 +95,5 @@ resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 """
     process = start(tmp_path, FILL, setup)
     errors = process.communicate()[1]
-    assert (process.returncode, len(errors.splitlines())) == (1, 1)
+    assert (process.returncode, errors) == (1, "tenfill: File too large: out.npy.\n")
     assert [path.name for path in tmp_path.iterdir()] == ["in.npy"]

@@ -138,3 +138,10 @@ def test_tensors_come_back_as_tensors_and_numpy_data_comes_back_from_a_device():
     moved = fill(given, device="torch:cpu").filled
     assert isinstance(moved, np.ndarray)
     assert_recovers(moved, truth, gaps)
+
+
+@pytest.mark.parametrize("marker", [0, 1, 7])
+def test_an_array_of_one_marker_works_as_a_list_does(marker):
+    data = np.array([2.0, 3, marker, 5, 6])
+    result = tenfill.fill(data, missing=np.array([marker]), method="smooth")
+    assert np.array_equal(result.gaps, data == marker)

@@ -69,6 +69,50 @@ def test_flags_masks_codes_and_text_are_never_filled(ocean):
         fill(ocean, variables="ice")
 
 
+@pytest.mark.parametrize("chunks", [None, 3])
+def test_every_gap_is_filled_or_counted_with_its_reason(ocean, chunks):
+    ocean["source"] = ("time", np.array(["a", None, "c", "d", "e", "f"], object))
+    ocean.coords["height"] = ("lon", [np.nan, *range(8)])
+    summary = fill(ocean.chunk(chunks) if chunks else ocean, variables="sst").summary()
+    gaps = {name: int(each.isnull().sum()) for name, each in ocean.variables.items()}
+    assert summary["filled"] + summary["left"] == sum(gaps.values())
+    assert summary["left_because"]["flags"] == gaps["quality_level"] + gaps["ice"]
+    assert summary["left_in"] == {
+        "coordinate": ["height"],
+        "not_named": ["pressure", "wind", "depth"],
+        "flags": ["quality_level", "ice"],
+        "text": ["source"],
+    }
+
+
+def test_one_time_step_is_a_plain_grid_and_the_summary_says_so(ocean):
+    result = fill(ocean.sst[:1])
+    np.testing.assert_allclose(result.filled[0], fill(ocean.sst[0]).filled, rtol=1e-3)
+    assert "--skip" in str(result)
+    assert "--skip" not in str(fill(ocean.sst)) + str(fill(ocean.sst[:1], skip=ocean.sea == 0))
+
+
+@pytest.mark.parametrize(
+    ("attrs", "meanings", "expected"),
+    [
+        ({"flag_masks": [1, 2, -128]}, "b", [2, 3]),
+        ({"flag_masks": [1, 2, 128]}, "a, c", [1, 3, 4]),
+        ({"flag_values": [1, 2, -128]}, "b,c", [2, 4]),
+        ({"flag_masks": [3, 3, 3], "flag_values": [0, 1, 3]}, "a,c", [0, 3, 4]),
+    ],
+)
+def test_flags_are_named_by_their_meaning(attrs, meanings, expected):
+    flags = (
+        np.array([0, 1, 2, 3, -128, 7], "i1"),
+        attrs | {"flag_meanings": "a b c", "_FillValue": np.int8(7)},
+    )
+    data = xr.Dataset({"v": ("x", np.arange(6.0)), "qc": ("x", *flags)})
+    for form in (data, xr.decode_cf(data), data.chunk()):
+        assert np.flatnonzero(fill(form, missing=f"qc={meanings}").gaps.v).tolist() == expected
+    with pytest.raises(tenfill.InputError, match=r"no flag 'd'\. Name some of: a, b, c"):
+        fill(data, skip="qc=d")
+
+
 def test_variables_narrows_what_is_filled(ocean):
     result = fill(ocean, variables="sst")
     assert list(result.gaps) == ["sst"]

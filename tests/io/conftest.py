@@ -14,7 +14,8 @@ def rng():
 
 
 def estimated(data, number, options):
-    plan = make_plan(data, Options(missing=options.get("missing"), bounds=(-np.inf, None)))
+    bounds = None if isinstance(data.data, np.ndarray) and np.iscomplexobj(data.data) else (-np.inf, None)
+    plan = make_plan(data, Options(missing=options.get("missing"), bounds=bounds))
     changes = {name: e.change(np.full_like(e.floats, number)) for name, e in plan.entries.items()}
     return plan.container.replace(changes)
 

@@ -1,12 +1,11 @@
 """The `tenfill` command. NumPy and the solver are imported only once there is work, so help is quick."""
 
-import os
 import signal
 import sys
-import threading
 import traceback
 from collections.abc import Sequence
 from types import FrameType
+from typing import NoReturn
 
 import click
 
@@ -34,14 +33,18 @@ def main() -> None:
 
 
 def _stop(number: int, frame: FrameType | None) -> None:
-    """An exception unwinds through the writers, which then remove their drafts."""
-    if any("importlib._bootstrap" in each.f_code.co_filename for each, _ in traceback.walk_stack(frame)):
-        # An import may swallow it, or report it as a library that is missing. So it waits.
-        again = threading.Timer(0.01, os.kill, (os.getpid(), number))
-        again.daemon = True
-        again.start()
-    else:
+    """Raise an exception, which unwinds through the writers, so that they remove their drafts."""
+
+    def leave(*_: object) -> NoReturn:
         raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+    stack = [each for each, _ in traceback.walk_stack(frame)]
+    imports = [each for each in stack if "importlib._bootstrap" in each.f_code.co_filename]
+    if not imports or not (importer := imports[-1].f_back):
+        leave()
+    # An import may swallow it, or report it as a missing library. So it comes on the importer's next line.
+    importer.f_trace = leave
+    sys.settrace(lambda *_: None)
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -63,8 +63,10 @@ class Ragged(Labelled):
             cells = xr.Dataset({name: self._spread(cells.variables[name]) for name in cells.data_vars})
         elif isinstance(cells, xr.DataArray):
             cells = xr.DataArray(self._spread(cells.variable)) if self._of(cells.dims) else cells
-        elif np.shape(cells) == (own := self._given[variable.name]).shape:
-            cells = xr.DataArray(self._spread(xr.Variable(own.dims, nonzero(cells))))
+        elif dims := {self._given[name].shape: self._given[name].dims for name in self._dims}.get(
+            np.shape(cells)
+        ):
+            cells = xr.DataArray(self._spread(xr.Variable(dims, nonzero(cells))))
         return super().align(cells, cube, variable)
 
     def replace(self, changes: Mapping[Hashable, Change]) -> Any:

@@ -72,8 +72,9 @@ def _versions(old: Data, new: Data, got: Data, storages: Mapping[Hashable, Stora
 
 def _masked(column: Any) -> np.ndarray:
     """As floats, integers with gaps would lose their last digits."""
-    dtype = getattr(column.dtype, "numpy_dtype", column.dtype)
-    return np.ma.MaskedArray(column.fillna(0).to_numpy(dtype), column.isna().to_numpy())
+    if isinstance(column.dtype, np.dtype):
+        return column.to_numpy()
+    return np.ma.MaskedArray(column.to_numpy(column.dtype.numpy_dtype, na_value=0), column.array.isna())
 
 
 def _faults(versions: Sequence[Any], storage: Storage, rounding: tuple[int, ...] | None) -> tuple[int, int]:

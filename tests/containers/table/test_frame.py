@@ -94,6 +94,11 @@ def test_flags_codes_and_text_are_never_filled():
     result = fill(frame)
     assert result.filled.isna().sum().to_dict() == frame.isna().sum().to_dict() | {"pm": 0}
     assert result.summary()["not_filled"] == ["note", "qc", "raining", "lat"]
+    assert result.summary()["left"] == 4
+    assert "1 in text or dates (note); 2 in flags or codes (qc, raining); 1 in coordinates (lat)" in str(
+        result
+    )
+    assert fill(frame, variables=["lat", "qc"]).summary()["left_in"]["not_named"] == ["pm"]
 
 
 def test_a_series_that_was_never_observed_stays_empty():
@@ -148,8 +153,9 @@ def test_duplicate_keys_are_named():
 def test_a_row_without_its_key_is_named_and_a_blank_row_is_left_blank():
     with pytest.raises(InputError, match="Row 7 has no valid time"):
         fill(punched(wide(), time=[7]))
-    filled = fill(punched(wide(), time=[7], pressure=[7], ozone=[7, 9])).filled
-    assert np.flatnonzero(filled.ozone.isna()).tolist() == [7]
+    result = fill(punched(wide(), time=[7], pressure=[7], ozone=[7, 9]))
+    assert np.flatnonzero(result.filled.ozone.isna()).tolist() == [7]
+    assert result.summary()["left_because"]["keyless_row"] == 3
 
 
 def test_keys_that_span_a_huge_grid_are_refused():
@@ -233,3 +239,51 @@ def test_columns_that_are_not_filled_are_still_learned_from():
     # The column is white noise, so alone it could be filled no better than its spread of 1.
     assert (filled.a - truth.a)[given.a.isna()].std() < 0.3
     pd.testing.assert_frame_equal(filled.drop(columns="a"), given.drop(columns="a"))
+
+
+@pytest.mark.parametrize("start", ["2023-03-20", "2023-10-23"])
+@pytest.mark.parametrize("clock", ["Europe/Rome", "UTC"])
+@pytest.mark.parametrize("as_text", [False, True])
+def test_a_daily_rhythm_is_folded_on_the_clock_that_it_keeps_to(start, clock, as_text):
+    times = pd.date_range(start, periods=24 * 14, freq="h", tz="Europe/Rome")
+    hours = times.tz_convert(clock).hour
+    frame = pd.DataFrame(
+        {"time": times.astype(str) if as_text else times, "load": 5.5 + ((hours > 7) & (hours < 18))}
+    )
+    assert np.array_equal(cube_of(frame).folding.slots % 24, hours)
+
+
+@pytest.mark.parametrize("typed", ["Oslo\u00a0Nord", " Oslo  Nord", "Oslo Nord\u200b"])
+def test_labels_that_look_the_same_are_one_series(typed):
+    frame = long().replace("Oslo", "Oslo Nord")
+    frame.loc[5, "place"] = typed
+    assert cube_of(frame).shape == (20, 3)
+
+
+def test_an_index_without_a_name_is_called_the_index():
+    assert fill(wide().set_index("time").rename_axis(None)).summary()["keys"] == ["the index"]
+
+
+def test_a_temperature_named_t_does_not_order_the_rows():
+    frame = pd.DataFrame({"T": np.random.default_rng(0).normal(15, 3, 50), "v": np.arange(50.0)})
+    assert cube_of(frame).names == ("row",)
+    assert cube_of(frame.sort_values("T")).names == ("T",)
+
+
+def test_python_can_say_that_the_day_comes_first():
+    frame = pd.DataFrame({"date": ["01/01/2020", "02/01/2020", "04/01/2020"], "v": [2.0, 3, 5]})
+    added = [fill(frame, day_first=first, add_rows=True, max_gap="2d").filled.v for first in (True, False)]
+    assert [column.count() for column in added] == [4, 3]
+
+
+def test_each_column_may_have_its_own_marker():
+    wave = np.sin(np.arange(40) / 5)
+    frame = pd.DataFrame({"wind": 5 + wave, "air pressure": np.round(1000 + 3 * wave)})
+    frame.loc[[7, 8], "wind"] = 999
+    with pytest.raises(InputError, match=r"missing=\{'wind': 999\} \(--missing wind=999\)"):
+        fill(frame)
+    for missing in ({"wind": 999}, [-1, {"wind": np.array([999])}]):
+        assert fill(frame, missing=missing).gaps.sum().tolist() == [2, 0]
+    assert fill(frame, missing={"wind": "none"}).filled.equals(frame)
+    with pytest.raises(InputError, match="names 'Wind'"):
+        fill(frame, missing={"Wind": 999})

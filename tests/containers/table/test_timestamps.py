@@ -23,6 +23,9 @@ def find(day_first=None, **columns):
         "%y-%m-%d %H:%M",
         "%d %b %Y %H:%M",
         "%B %d, %Y, %H:%M",
+        "%d-%b-%y %H:%M",
+        "%d%b%Y %H:%M",
+        "%a, %d %b %Y %H:%M:%S GMT",
     ],
 )
 def test_written_times_are_read_and_spelled_again_the_same_way(spelling):
@@ -38,6 +41,15 @@ def test_written_times_are_read_and_spelled_again_the_same_way(spelling):
         {"Date": TIMES.date, "Time": TIMES.strftime("%H.%M.%S")},
         {"date": TIMES.strftime("%Y%m%d").astype(int), "hour": TIMES.hour},
         {"year": TIMES.year, "month": TIMES.month, "day": TIMES.day, "hour": TIMES.hour},
+        {"Year": TIMES.year, "DoY": TIMES.day_of_year, "Hour": TIMES.hour},
+        {"yr": TIMES.year, "Day": TIMES.day_of_year, "HHMM": 100 * TIMES.hour},
+        {"#YY": TIMES.year % 100, "MM": TIMES.month, "DD": TIMES.day, "hh": TIMES.hour, "mm": TIMES.minute},
+        {"obstime": TIMES.strftime("%Y%m%d%H").astype(int)},
+        {
+            "TIMESTAMP_START": TIMES.strftime("%Y%m%d%H%M").astype(int),
+            "TIMESTAMP_END": TIMES.shift(1).strftime("%Y%m%d%H%M").astype(int),
+        },
+        {"start_time": 1706486400 + 14400 * np.arange(48)},
         {"time": 45320 + np.arange(48) / 6},
         {"timestamp": 1706486400 + 14400 * np.arange(48)},
     ],
@@ -45,6 +57,7 @@ def test_written_times_are_read_and_spelled_again_the_same_way(spelling):
 def test_times_in_several_columns_or_as_numbers_are_read(columns):
     stamps = find(**columns)
     assert stamps.times.tolist() == TIMES.tolist()
+    assert set(stamps.columns) == set(columns)
     for name, cells in stamps.spell(TIMES).items():
         assert (
             list(cells) == pytest.approx(list(columns[name]))
@@ -86,3 +99,38 @@ def test_words_and_numbers_are_not_dates():
 def test_times_of_day_alone_place_rows_and_a_shared_date_does_not():
     assert find(time=["10:00", "10:10", "10:40"]).times.minute.tolist() == [0, 10, 40]
     assert find(exported=["2024-05-01"] * 48, when=TIMES).columns == ("when",)
+
+
+@pytest.mark.parametrize("spelling", ["%b-%y", "%d/%m/%y", "%b %y", "%B %Y", "%Y-%m", "%Y/%m", "%m/%Y"])
+@pytest.mark.parametrize("start", ["1965", "1995"])
+def test_months_run_on_through_any_turn_of_the_century(spelling, start):
+    months = pd.date_range(start, periods=96, freq="MS")
+    stamps = find(True, date=months.strftime(spelling))
+    assert stamps.times.tolist() == months.tolist()
+    assert stamps.spell(months)["date"].tolist() == months.strftime(spelling).tolist()
+
+
+@pytest.mark.parametrize("start", ["2024-03-30", "2024-10-26"])
+@pytest.mark.parametrize("names", [("CET", "CEST"), ("MEZ", "MESZ"), ("+01:00", "+02:00")])
+def test_the_names_of_zones_place_times_and_are_spelled_again(start, names):
+    times = pd.date_range(start, periods=48, freq="h", tz="Europe/Berlin")
+    text = [f"{at:%Y-%m-%d %H:%M} {names[bool(at.dst())]}" for at in times]
+    stamps = find(time=text)
+    assert set(np.diff(stamps.times)) == {pd.Timedelta(hours=1)}
+    assert stamps.spell(stamps.times)["time"].tolist() == text
+
+
+def test_names_that_no_one_zone_has_are_refused():
+    with pytest.raises(InputError, match="'2024-01-01 01:00 PST' in row 1"):
+        find(time=[f"2024-01-01 0{hour}:00 {name}" for hour, name in enumerate(["EST", "PST", "EST"])])
+
+
+@pytest.mark.parametrize("name", ["response_time", "candidates", "uptime"])
+@pytest.mark.parametrize("size", [3e4, 1e9])
+def test_a_measurement_is_no_date_for_letters_in_its_name(name, size):
+    assert find(**{name: np.random.default_rng(0).uniform(size, 1.5 * size, 48).round()}) is None
+    assert find(**{name: size + np.arange(48), "when": TIMES}).columns == ("when",)
+
+
+def test_a_heart_rate_is_no_hour():
+    assert find(date=TIMES.normalize(), HR=np.arange(48) + 60).columns == ("date",)

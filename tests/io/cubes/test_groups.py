@@ -55,6 +55,8 @@ def test_only_the_gaps_change_and_a_fill_never_wraps(tmp_path, rewrite, dataset,
         ("f4", {"least_significant_digit": 1}, [1.234, 2, netCDF4.default_fillvals["f4"]], 7),
         ("f4", {"missing_value": np.float32(-99.9)}, [1, 2, -99.9], -99.9),
         ("i2", {"scale_factor": 0.5}, [0, 100, -32767], -32767 / 2),
+        ("u2", {"scale_factor": 0.5}, [0, 100, 65535], 65535 / 2),
+        ("i2", {"add_offset": 0.5}, [0, 100, -32767], -32766.5),
         ("i1", {"_Unsigned": "true", "missing_value": np.int8(-1)}, [1, -56, -1], 300),
         ("i1", {"_Unsigned": "True", "missing_value": np.int8(-1)}, [1, -56, -1], 300),
     ],
@@ -162,3 +164,56 @@ def test_zarr_without_named_axes_is_filled_as_arrays(tmp_path, rewrite, version,
     assert zarr.open_array(out / name)[...].tolist() == [[5, 9], [0, 7]]
     flags = out / f"{name}_filled" if name else tmp_path / "out_filled.zarr"
     assert np.array_equal(zarr.open_array(flags), values == -1)
+
+
+@pytest.mark.parametrize("lazy_above", [None, 1])
+def test_lists_of_varying_length_are_copied(tmp_path, rewrite, lazy_above):
+    with netCDF4.Dataset(tmp_path / "in.nc", "w") as file:
+        file.createDimension("x", 3)
+        file.createVariable("v", "f4", "x")[:] = [1, np.nan, 3]
+        lists = file.createVariable("lists", file.createVLType("i4", "list"), "x")
+        for index in range(3):
+            lists[index] = np.arange(index + 1, dtype="i4")
+    out = rewrite(
+        tmp_path / "in.nc", lambda data: tenfill.fill(data, method="smooth").filled, lazy_above=lazy_above
+    )
+    with netCDF4.Dataset(out) as file:
+        assert file["v"][1] == pytest.approx(2, abs=0.1)
+        assert file["lists"][2].tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_the_levels_of_a_pyramid_are_filled_and_its_labels_are_not(tmp_path, rewrite, version):
+    image, group = (
+        np.arange(16, dtype="u2").reshape(4, 4),
+        zarr.create_group(tmp_path / "in.zarr", zarr_format=version),
+    )
+    said, names = {"image-label": {}}, {"dimension_names": ("y", "x")} if version == 3 else {}
+    cells = group.create_group("labels/cells", attributes={"ome": said} if version == 3 else said)
+    for owner, name, values in ((group, "0", image), (group, "1", image[::2, ::2]), (cells, "0", image)):
+        owner.create_array(name, data=values, **names)
+    out = zarr.open_group(rewrite(tmp_path / "in.zarr", 7, missing=0))
+    assert [out[name][0, 0] for name in ("0", "1", "labels/cells/0")] == [7, 7, 0]
+
+
+def test_no_chunk_is_left_undefined(tmp_path, rewrite):
+    settings = {
+        "chunks": (2,),
+        "fill_value": None,
+        "zarr_format": 2,
+        "attributes": {"_ARRAY_DIMENSIONS": ["x"]},
+    }
+    zarr.create_array(tmp_path / "in.zarr", name="sst", data=np.array([0, np.nan, 2, 3]), **settings)
+    out = rewrite(tmp_path / "in.zarr", 0, companions=COMPANIONS)
+    assert all((out / name / chunk).exists() for name in ("sst", "sst_filled") for chunk in "01")
+
+
+@pytest.mark.parametrize(("version", "said"), [(3, -9999.0), (3, "AAAAAICHw8A="), (2, -9999.0)])
+def test_a_zarr_attribute_marks_gaps_in_either_spelling(tmp_path, version, said):
+    names = {"dimension_names": ["x"]} if version == 3 else {}
+    attributes = {"_FillValue": said} | ({} if names else {"_ARRAY_DIMENSIONS": ["x"]})
+    values = np.array([0, -9999.0])
+    zarr.create_array(
+        tmp_path / "in.zarr", name="v", data=values, attributes=attributes, zarr_format=version, **names
+    )
+    np.testing.assert_array_equal(io.read(tmp_path / "in.zarr").parts[""].v, [0, np.nan])

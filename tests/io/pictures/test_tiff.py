@@ -1,9 +1,12 @@
+import re
+
 import numpy as np
 import pytest
 import rasterio
 import rasterio.shutil
 import tifffile
 from PIL import Image
+from rasterio.control import GroundControlPoint
 from rasterio.enums import ColorInterp
 
 from tenfill import io
@@ -82,11 +85,84 @@ def test_a_fill_is_never_nodata_and_fits_the_bits_that_are_used(tmp_path, rewrit
         assert file.read().tolist() == [[[7, 4094, 9]]]
 
 
-def test_the_place_in_a_world_file_is_kept(tmp_path, rewrite):
-    tifffile.imwrite(tmp_path / "in.tif", np.ones((6, 7), np.uint8))
-    (tmp_path / "in.tfw").write_text("30\n0\n0\n-30\n500015\n3999985\n")
-    with rasterio.open(rewrite(tmp_path / "in.tif", abs)) as file:
+@pytest.mark.parametrize(
+    ("name", "sidecar", "out"),
+    [
+        ("in.tif", "in.tfw", "out.tif"),
+        ("in.tif", "in.TFW", "out.tiff"),
+        ("in.tif", "in.tifw", "out.tif"),
+        ("in.tif", "in.wld", "out.tif"),
+        ("in.png", "in.pgw", "out.png"),
+        ("in.jpg", "in.jgw", "out.png"),
+        ("in/a.jpg", "in/a.jgw", "out/a.png"),
+    ],
+)
+def test_the_place_in_a_world_file_is_kept(tmp_path, rewrite, name, sidecar, out):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    Image.new("L", (7, 6), 9).save(tmp_path / name)
+    (tmp_path / sidecar).write_text("30\n0\n0\n-30\n500015\n3999985\n")
+    rewrite(tmp_path / name.split("/")[0], abs, out.split("/")[0])
+    with rasterio.open(tmp_path / out) as file:
         assert file.transform == PLACE["transform"]
+
+
+@pytest.mark.filterwarnings("ignore:Dataset has no geotransform")
+def test_nodata_in_a_sidecar_marks_gaps_and_its_statistics_are_not_kept(tmp_path, rewrite):
+    tifffile.imwrite(tmp_path / "in.tif", np.array([[7, 255]], np.uint8))
+    (tmp_path / "in.tif.aux.xml").write_text(
+        '<PAMDataset><SRS>EPSG:32633</SRS><PAMRasterBand band="1"><NoDataValue>255</NoDataValue>'
+        '<Metadata><MDI key="STATISTICS_MAXIMUM">7</MDI></Metadata></PAMRasterBand></PAMDataset>'
+    )
+    with rasterio.open(rewrite(tmp_path / "in.tif", 9)) as file:
+        assert (file.read().tolist(), file.crs, file.nodata) == ([[[7, 9]]], PLACE["crs"], 255)
+        assert float(file.tags(1)["STATISTICS_MAXIMUM"]) == 9
+
+
+@pytest.mark.filterwarnings("ignore:Dataset has no geotransform")
+def test_a_companion_has_the_control_points(tmp_path, rewrite):
+    points = [GroundControlPoint(row, column, 10 + column, 50 - row) for row in (0, 1) for column in (0, 2)]
+    with rasterio.open(
+        tmp_path / "in.tif", "w", "GTiff", 2, 1, 1, "EPSG:4326", dtype="uint8", gcps=points
+    ) as file:
+        file.write(np.ones((1, 1, 2), "u1"))
+    rewrite(tmp_path / "in.tif", abs, companions={"filled": np.ma.getmaskarray})
+    with rasterio.open(tmp_path / "out_filled.tif") as flags:
+        assert ([point.x for point in flags.gcps[0]], flags.gcps[1]) == ([10, 12, 10, 12], "EPSG:4326")
+
+
+@pytest.mark.parametrize(("dtype", "said"), [("i2", "32767"), ("i2", "-9999.0"), ("f4", "-3.4028235e+38")])
+def test_nodata_is_read_as_it_is_written(tmp_path, dtype, said):
+    stack = np.zeros((5, 6, 7), dtype)
+    stack[1, 2, 3] = float(said)
+    tifffile.imwrite(tmp_path / "in.tif", stack, extratags=[("GDAL_NODATA", "s", 0, said, False)])
+    assert np.array_equal(io.read(tmp_path / "in.tif").parts[""].mask, stack != 0)
+
+
+def test_ome_planes_are_found_in_the_output_and_not_in_the_input(tmp_path, rewrite):
+    tifffile.imwrite(tmp_path / "in.ome.tif", np.ones((5, 6, 7), "u1"), metadata={"axes": "ZYX"})
+    xml = re.sub(r' UUID="[^"]*"', "", tifffile.tiffcomment(tmp_path / "in.ome.tif"))
+    xml = re.sub("(<TiffData[^>]*)/>", r'\1><UUID FileName="in.ome.tif">urn:uuid:1</UUID></TiffData>', xml)
+    tifffile.tiffcomment(tmp_path / "in.ome.tif", xml)
+    out = rewrite(tmp_path / "in.ome.tif", lambda data: data + 1)
+    assert 'FileName="out.ome.tif"' in tifffile.tiffcomment(out)
+    assert (tifffile.imread(out) == 2).all()
+
+
+@pytest.mark.parametrize("compression", ["tiff_lzw", "packbits"])
+def test_bits_stay_in_reverse_order(tmp_path, rng, rewrite, compression):
+    pixels = rng.integers(0, 256, (6, 7), np.uint8)
+    Image.fromarray(pixels).save(tmp_path / "in.tif", compression=compression, tiffinfo={266: 2})
+    assert np.array_equal(Image.open(rewrite(tmp_path / "in.tif", lambda data: data // 2)), pixels // 2)
+
+
+@pytest.mark.parametrize("is_ramp", [False, True])
+def test_a_palette_is_filled_in_colours_unless_it_is_a_ramp(tmp_path, rng, rewrite, is_ramp):
+    greys = np.arange(256) if is_ramp else rng.permutation(256)
+    indices = np.arange(256, dtype="u1").reshape(16, 16)
+    tifffile.imwrite(tmp_path / "in.tif", indices, colormap=np.tile(257 * greys, (3, 1)).astype("u2"))
+    assert io.read(tmp_path / "in.tif").parts[""].ndim == (2 if is_ramp else 3)
+    out = rewrite(tmp_path / "in.tif", 90, missing=7)
+    assert np.array_equal(np.asarray(Image.open(out).convert("L")).ravel(), np.where(greys == 7, 90, greys))
 
 
 def test_unlike_pages_are_refused(tmp_path):

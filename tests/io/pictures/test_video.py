@@ -62,3 +62,18 @@ def test_a_video_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(video, "MAX_CELLS", 1000)
     with pytest.raises(InputError, match="shorter clips"):
         io.read(tmp_path / "in.mkv")
+
+
+def test_the_meaning_of_hdr_colours_is_kept(tmp_path, rewrite):
+    tags = {"color_primaries": 9, "color_trc": 18}
+    with av.open(tmp_path / "in.mkv", "w") as file:
+        stream = file.add_stream("ffv1", 25, width=8, height=8, pix_fmt="yuv420p10le")
+        frame = av.VideoFrame.from_ndarray(np.full((8, 8, 3), 99, "u1"), "rgb24").reformat(
+            format="yuv420p10le"
+        )
+        for tag, value in tags.items():
+            setattr(stream.codec_context, tag, value)
+            setattr(frame, tag, value)
+        file.mux([*stream.encode(frame), *stream.encode()])
+    with av.open(rewrite(tmp_path / "in.mkv", abs)) as file:
+        assert {tag: getattr(file.streams.video[0].codec_context, tag) for tag in tags} == tags

@@ -52,7 +52,8 @@ def read(folder, content, **options):
 def through(folder, content, flags=False, **options):
     source = read(folder, content)
     result = tenfill.fill(source.hinted(""), method="smooth", **options)
-    source.write(folder / "out.csv", {"": io.Update(result.filled, {"filled": result.gaps} if flags else {})})
+    update = io.Update(result.filled, {"filled": result.gaps} if flags else {})
+    io.check_output(folder / "in.csv", folder / "out.csv", force=True).write(source, {"": update})
     return (folder / "out.csv").read_bytes()
 
 
@@ -135,3 +136,36 @@ def test_what_cannot_be_read_for_sure_is_named(tmp_path, content, message):
 def test_the_user_settles_decimals_and_words_for_gaps(tmp_path):
     frame = read(tmp_path, "t;a\n1;1.234\n2;ERR\n3;998\n", decimal=",", markers=("ERR",)).parts[""]
     assert frame.a.tolist() == [1234, pd.NA, 998]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_comes_back_as_utf16(tmp_path, encoding):
+    content = "\ufeff" + CLEAN.replace(",", "\t")
+    assert through(tmp_path, content.encode(encoding)).decode(encoding) == through(tmp_path, content).decode()
+
+
+def test_a_loggers_dat_file_is_a_table(tmp_path, rewrite):
+    top = '"TOA5","Mast","CR1000","1"\n"TIMESTAMP","RECORD","AirT"\n"TS","RN","Deg C"\n"","","Avg"\n'
+    rows = "".join(f'"2021-06-01 0{hour}:00:00",{hour},{15.5 + hour}\n' for hour in range(6))
+    (tmp_path / "in.dat").write_text(top + rows.replace("17.5", '"NAN"'))
+    assert rewrite(tmp_path / "in.dat", 17).read_text() == top + rows.replace("17.5", '"17.0"')
+
+
+def test_errors_have_the_digits_of_the_fills_and_never_round_to_none(tmp_path, rewrite):
+    (tmp_path / "in.csv").write_text("t;a;b\n1;1,25;7\n2;;\n3;1,75;9\n")
+    out = rewrite(tmp_path / "in.csv", 2, companions={"std": lambda data: data[["a", "b"]].isna() * 0.12345})
+    assert out.read_text().splitlines()[1:3] == ["1;1,25;7;0,00;0", "2;2,00;2;0,12;1"]
+
+
+def test_a_filled_first_row_is_not_read_back_as_a_header(tmp_path, rewrite):
+    (tmp_path / "in.csv").write_text("1,,3\n5,4,9\n2,7,7\n")
+    assert rewrite(tmp_path / "in.csv", 2).read_text() == "1,2,3\n5,4,9\n2,7,7\n"
+
+
+def test_empty_rows_are_counted_and_filled_on_request(tmp_path):
+    content = "a,b\n2.5,5\n3.5,6\n,\n\n5.5,8\n6.5,9\n"
+    result = tenfill.fill(read(tmp_path, content).hinted(""), method="smooth")
+    assert (result.summary()["left"], result.summary()["left_because"]["empty_row"]) == (2, 2)
+    assert "--add-rows" in str(result)
+    assert through(tmp_path, content).decode() == content
+    assert through(tmp_path, content, add_rows=True).decode() == content.replace("\n,\n", "\n4.5,7\n")

@@ -7,8 +7,10 @@ import openpyxl
 import pandas as pd
 import pytest
 from openpyxl.chart import LineChart, Reference
+from openpyxl.formatting.rule import ColorScaleRule
 from openpyxl.styles import Font
 from openpyxl.utils.datetime import MAC_EPOCH
+from openpyxl.worksheet.table import Table
 
 import tenfill
 from tenfill import io
@@ -41,7 +43,7 @@ def through(folder, book, flags=False, sheet=None, **options):
     for name in source.parts:
         result = tenfill.fill(source.hinted(name), method="smooth", **options)
         updates[name] = io.Update(result.filled, {"filled": result.gaps} if flags else {})
-    source.write(folder / "out.xlsx", updates)
+    io.check_output(folder / "in.xlsx", folder / "out.xlsx", force=True).write(source, updates)
     return openpyxl.load_workbook(folder / "out.xlsx")
 
 
@@ -124,3 +126,14 @@ def test_a_row_that_the_file_leaves_out_is_filled_in_its_place(tmp_path):
     assert [cell.value for cell in through(tmp_path, book).active["A"]] == ["v", *range(1, 10)]
     sheet = members(tmp_path / "out.xlsx")["xl/worksheets/sheet1.xml"]
     assert list(map(int, re.findall(rb'<row r="(\d+)"', sheet))) == list(range(1, 11))
+
+
+def test_tables_filters_and_rules_take_in_added_rows(tmp_path):
+    book = workbook(skip=[5])
+    book["Air"].add_table(Table(displayName="Readings", ref="A2:E9"))
+    book["Air"].conditional_formatting.add(
+        "C3:C9 D3:D5", ColorScaleRule("min", None, "FF0000", end_type="max", end_color="00FF00")
+    )
+    sheet = through(tmp_path, book, add_rows=True)["Air"]
+    assert (sheet.tables["Readings"].ref, sheet.tables["Readings"].autoFilter.ref) == ("A2:E10", "A2:E10")
+    assert [str(rule.sqref) for rule in sheet.conditional_formatting] == ["C3:C10 D3:D5"]

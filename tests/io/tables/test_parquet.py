@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 
 import numpy as np
@@ -14,9 +14,8 @@ from tenfill import io
 def through(folder, flags=False, **options):
     source = io.read(folder / "in.parquet")
     result = tenfill.fill(source.hinted(""), method="smooth", **options)
-    source.write(
-        folder / "out.parquet", {"": io.Update(result.filled, {"filled": result.gaps} if flags else {})}
-    )
+    update = io.Update(result.filled, {"filled": result.gaps} if flags else {})
+    io.check_output(folder / "in.parquet", folder / "out.parquet", force=True).write(source, {"": update})
     return folder / "out.parquet"
 
 
@@ -51,3 +50,49 @@ def test_a_pandas_index_survives_added_rows_and_flags(tmp_path):
     truth.drop(index[3]).to_parquet(tmp_path / "in.parquet")
     filled = pd.read_parquet(through(tmp_path, flags=True, add_rows=True))
     pd.testing.assert_frame_equal(filled, truth.assign(value_filled=np.arange(12) == 3), rtol=0.05)
+
+
+@pytest.mark.parametrize(("estimate", "stored"), [(101.5, "99.9"), (-1e6, "-99.9")])
+def test_a_decimal_stays_within_its_precision(tmp_path, rewrite, estimate, stored):
+    column = pa.array([Decimal("98.1"), None, Decimal("97.5")], pa.decimal128(3, 1))
+    pq.write_table(pa.table({"v": column}), tmp_path / "in.parquet")
+    assert pq.read_table(rewrite(tmp_path / "in.parquet", estimate))["v"][1].as_py() == Decimal(stored)
+
+
+def test_the_end_of_time_and_sparks_timestamps_survive(tmp_path):
+    table = pa.table(
+        {
+            "until": [date(9999, 12, 31)] * 3,
+            "valid_to": [datetime(9999, 12, 31)] * 3,
+            "at": pa.array([10**18 + 1 + 10**9 * step for step in range(3)], pa.timestamp("ns")),
+            "v": [2.0, None, 4.0],
+        }
+    )
+    pq.write_table(table, tmp_path / "in.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    out = through(tmp_path)
+    coarse = pq.ParquetFile(out, coerce_int96_timestamp_unit="us").read()
+    assert coarse.select([0, 1]).equals(table.select([0, 1]))
+    assert coarse["v"].null_count == 0
+    assert pq.read_table(out)["at"].equals(table["at"])
+    assert pq.ParquetFile(out).schema.column(1).physical_type == "INT96"
+
+
+def test_a_folder_is_one_table_and_each_row_stays_in_its_part(tmp_path):
+    days = pd.date_range("2024", periods=8)
+    truth = pd.DataFrame(
+        {"day": [*days] * 2, "v": np.tile(np.arange(8) + 10.5, 2), "site": [*"a" * 8, *"b" * 8]}
+    )
+    given = truth.assign(v=truth.v.mask(truth.index == 3)).drop(12)
+    pq.write_to_dataset(
+        pa.Table.from_pandas(given, preserve_index=False),
+        tmp_path / "in.parquet",
+        ["site"],
+        basename_template="{i}.parquet",
+    )
+    for name in ("_SUCCESS", "site=a/.0.parquet.crc"):
+        (tmp_path / "in.parquet" / name).touch()
+    through(tmp_path, add_rows=True)
+    out = through(tmp_path, add_rows=True)  # which replaces the first
+    pd.testing.assert_frame_equal(pd.read_parquet(out).astype({"site": truth.site.dtype}), truth, atol=0.2)
+    files = {file.relative_to(out).as_posix() for file in out.rglob("*") if file.is_file()}
+    assert files == {"_SUCCESS", "site=a/0.parquet", "site=b/0.parquet"}

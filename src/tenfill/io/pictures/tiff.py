@@ -125,7 +125,7 @@ def _palette(page: TiffPage, indices: np.ndarray) -> np.ndarray | None:
     if page.colormap is None or page.samplesperpixel > 1 or indices.dtype.kind != "u":
         return None
     table = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
-    steps = np.diff(table[indices.min() : indices.max() + 1].astype(int), axis=0)
+    steps = np.diff(table[indices.min() : int(indices.max()) + 1].astype(int), axis=0)
     return table.astype(np.uint8) if (np.abs(steps) > _RAMP_STEP).any() else None
 
 

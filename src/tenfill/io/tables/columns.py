@@ -69,6 +69,11 @@ def read_sheet(
     return Tabulation(frame, region, places, notations, hints)
 
 
+def read_again(text: pa.Array, notation: Notation, options: ReadOptions) -> np.ndarray:
+    """A column of an output, by what is known of the input: a guess might differ now that it is filled."""
+    return survey(text, options.markers).numbers[notation.mark]
+
+
 def in_decimals(decimals: Mapping[str, int | None]) -> dict[Hashable, Storage]:
     """The storage of columns that are written with so many decimals."""
     known = {name: count for name, count in decimals.items() if count is not None}

@@ -18,6 +18,7 @@ from tenfill.io.tables.columns import (
     changed_numbers,
     companion_columns,
     companion_text,
+    read_again,
     read_sheet,
 )
 from tenfill.io.tables.delimited import Delimited, Edits, find_delimiter, split
@@ -38,8 +39,7 @@ def read(path: Path, options: ReadOptions) -> Source:
         raise InputError(f"{path} has no rows of numbers, so there is nothing to fill. Check the file.")
     width = _width(text, region, columns)
     # Where semicolons part the fields, it is because commas may part the decimals.
-    usual_mark = None if text.delimiter == b";" else "."
-    sheet = read_sheet(columns[:width], region, options, usual_mark)
+    sheet = read_sheet(columns[:width], region, options, None if text.delimiter == b";" else ".")
     original = text if readable == content else split(content, text.delimiter)
 
     def write(target: Path, updates: Mapping[str, Update]) -> None:
@@ -48,12 +48,14 @@ def read(path: Path, options: ReadOptions) -> Source:
         target.write_bytes(whole.decode().encode(encoding) if encoding else whole)
 
     def reopen(target: Path, updates: Mapping[str, Update]) -> Source:
-        """In the same place, since a filled row might now pass for a header."""
         copy = split(_readable(_load(target)[2]), text.delimiter)
-        cells = [copy.text(column) for column in range(width)]
         lines = _lines(copy, len(columns))
         body = lines[lines >= region.body[0]][: len(updates[""].values)]
-        return Source({"": read_sheet(cells, Region(region.header, body), options, usual_mark).frame}, write)
+        numbers = {
+            name: read_again(copy.text(sheet.places[name]).take(body), notation, options)
+            for name, notation in sheet.notations.items()
+        }
+        return Source({"": pd.DataFrame(numbers, copy=False)}, write)
 
     return Source({"": sheet.frame}, write, hints={"": sheet.hints}, reopen=reopen)
 

@@ -27,6 +27,7 @@ from tenfill.io.tables.columns import (
     changed_numbers,
     companion_columns,
     companion_text,
+    read_again,
     read_sheet,
 )
 from tenfill.io.tables.notation import Notation
@@ -95,12 +96,16 @@ def read(path: Path, options: ReadOptions) -> Source:
                 copy.writestr(name, edited[name] if name in edited else archive.read(name))
 
     def reopen(target: Path, updates: Mapping[str, Update]) -> Source:
-        """In the same places, and with added rows in their order in the update."""
         copy, frames = CalamineWorkbook.from_filelike(BytesIO(target.read_bytes())), {}
         for part, update in updates.items():
-            tab, (_, text, numbers) = tabs[parts[part]], _contents(copy, parts[part])
-            region = Region(tab.region.header, _rows(tab, sheets[parts[part]], update)[0])
-            frames[part] = read_sheet(text[: len(tab.text)], region, options, None, numbers).frame
+            sheet, (_, text, typed) = sheets[parts[part]], _contents(copy, parts[part])
+            rows, numbers = _rows(tabs[parts[part]], sheet, update)[0], {}
+            for name, notation in sheet.notations.items():
+                place = sheet.places[name]
+                numbers[name] = typed[place][rows]
+                if (is_text := np.isnan(numbers[name])).any():
+                    numbers[name][is_text] = read_again(text[place].take(rows[is_text]), notation, options)
+            frames[part] = pd.DataFrame(numbers, copy=False)
         return Source(frames, write)
 
     frames = {part: sheets[title].frame for part, title in parts.items()}

@@ -4,7 +4,10 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
+import rasterio
 import xarray as xr
+import zarr
+from numcodecs import BitRound
 
 from tenfill import io
 from tenfill.errors import InputError
@@ -18,10 +21,10 @@ MEANT = np.array([1.5, 2.5, 3.5, np.nan, 5.5])
 @pytest.mark.parametrize(
     ("cell", "value", "message"),
     [
-        (0, 1.4, "1 cells.* outside the fills"),
+        (0, 1.4, "1 of the cells.* outside the fills"),
         (3, 4.5, "outside"),
-        (1, 2.7, "1 fills"),
-        (1, np.nan, "1 fills"),
+        (1, 2.7, "1 of the fills"),
+        (1, np.nan, "1 of the fills"),
     ],
 )
 @pytest.mark.filterwarnings("ignore:Consolidated metadata")
@@ -73,8 +76,20 @@ def test_a_tiled_file_is_compared_a_chunk_at_a_time(tmp_path):
             return np.where(cells == 990, 0, cells)
 
     meant = da.arange(1000.0, chunks=100)
-    with pytest.raises(InputError, match="1 cells outside"):
+    with pytest.raises(InputError, match="1 of the cells outside"):
         guard.verify(
             tmp_path, io.Source({"": meant}, print), {"": io.Update(meant)}, io.Source({"": Disk()}, print)
         )
     assert sizes == [100] * 10
+
+
+def test_fills_may_be_rounded_as_the_file_stores_them(tmp_path, rewrite):
+    place = {"crs": "EPSG:4326", "transform": rasterio.Affine(1, 0, 9, 0, -1, 50)}
+    with rasterio.open(
+        tmp_path / "in.tif", "w", "GTiff", 5, 1, 1, dtype="float32", nbits=16, **place
+    ) as file:
+        file.write(GIVEN[None], 1)
+    with rasterio.open(rewrite(tmp_path / "in.tif", 2.1)) as file:
+        assert file.read(1)[0, 1] == np.float16(2.1)
+    zarr.create_array(tmp_path / "in.zarr", data=GIVEN, zarr_format=2, filters=[BitRound(4)])
+    assert zarr.open_array(rewrite(tmp_path / "in.zarr", 2.1))[1] == 2.125

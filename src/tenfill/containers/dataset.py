@@ -51,27 +51,15 @@ class Labelled:
         self.cubes = [replace(cube, static=timed and cube.time is None) for cube in cubes]
 
     def spared(self) -> Iterator[Spared]:
-        places = {
-            *self._data.coords,
-            *cf.coordinates({name: each.variable for name, each in self._known.items()}),
-        }
-        for name, source in self._known.items():
-            if name in self._dims or not source.ndim or not source.size:
-                continue
-            if not cf.is_numeric(source.variable):
-                if source.dtype.kind in "OmM":
-                    yield Spared(
-                        name, "coordinate" if name in places else "text", source.variable.isnull().data
-                    )
-                continue
-            reason = (
-                "coordinate"
-                if name in places
-                else "not_named"
-                if _measures(name, source.variable)
-                else "flags"
-            )
-            yield Spared(name, reason, cf.describe(name, source.variable))
+        others = {name: each.variable for name, each in self._known.items()}
+        places = {*self._data.coords, *cf.coordinates(others)}
+        for name in [name for name in others if name not in self._dims and others[name].ndim]:
+            source = others[name][...]  # what this reads from a file does not stay in the user's data
+            if cf.is_numeric(source):
+                reason = "not_named" if _measures(name, source) else "flags"
+                yield Spared(name, "coordinate" if name in places else reason, cf.describe(name, source))
+            elif source.dtype.kind in "OmM":
+                yield Spared(name, "coordinate" if name in places else "text", cf.is_missing(source))
 
     def align(self, cells: Any, cube: Cube, variable: Variable) -> Array | None:
         cells = marks_named(cells, self._known) if isinstance(cells, str) else cells

@@ -14,7 +14,7 @@ from tenfill.io.source import Data, Source, Update
 from tenfill.plan.gaps import count
 
 _PRECISION = 2e-6  # of the coarsest floats that a file stores fills in: IBM's, in SEG-Y
-_HALF_STEP = 0.51
+_ROUNDING = 0.71  # of a step: half of one, in each part of a complex number
 
 # A variable's name, its cells as they were read, as they were meant and as they came back, and its storage.
 _Versions = tuple[Hashable, Any, Any, Any, Storage]
@@ -31,11 +31,11 @@ def verify(path: Path, source: Source, updates: Mapping[str, Update], copy: Sour
                 raise mismatch(path, f"{name or part or 'the data'} would lose its shape")
             by_block = (loaded(old[block], new[block], got[block]) for block in blocks(new))
             lost, wrong = np.sum([_faults(cells, storage, copy.rounding) for cells in by_block], axis=0)
-            place = f" of {name or part}" if name or part else ""
+            place = f" in {name or part}" if name or part else ""
             if lost:
-                raise mismatch(path, f"{lost:,} cells{place} outside the fills would change")
+                raise mismatch(path, f"{lost:,} of the cells{place} outside the fills would change")
             if wrong:
-                raise mismatch(path, f"{wrong:,} fills{place} would be lost or wrong")
+                raise mismatch(path, f"{wrong:,} of the fills{place} would be lost or wrong")
 
 
 def mismatch(path: Path, fault: str) -> InputError:
@@ -86,8 +86,14 @@ def _faults(versions: Sequence[Any], storage: Storage, rounding: tuple[int, ...]
     wrong = empty[changed]
     if rounding is None:
         meant, stored = np.ma.getdata(new)[changed], np.ma.getdata(got)[changed]
-        whole = storage.dtype is not None and storage.dtype.kind in "iu"
-        step = abs(storage.scale) * (whole or (got.dtype.kind in "iu" and new.dtype.kind == "f"))
-        slack = _HALF_STEP * step * (2**0.5 if new.dtype.kind == "c" else 1)
-        wrong |= ~np.isclose(stored, meant, _PRECISION, slack + _PRECISION * abs(storage.offset))
+        wrong |= ~np.isclose(stored, meant, *_tolerance(storage, got.dtype))
     return count(lost), count(wrong)
+
+
+def _tolerance(storage: Storage, read_as: np.dtype) -> tuple[float, float]:
+    """How far storing a number may move it: as a share of it, and besides that."""
+    dtype = read_as if storage.dtype is None else storage.dtype
+    if dtype.kind in "biu":
+        return _PRECISION, _ROUNDING * abs(storage.scale) + _PRECISION * abs(storage.offset)
+    share = max(_PRECISION, float(np.finfo(dtype).eps))
+    return share, share * abs(storage.offset) + float(np.finfo(dtype).smallest_normal)

@@ -23,7 +23,15 @@ from tenfill.errors import InputError
 from tenfill.plan.gaps import as_floats, count, find_gaps, in_long_outages, too_far, with_gaps, with_markers
 from tenfill.plan.limits import Limits, find_limits, write
 from tenfill.plan.opening import open_container
-from tenfill.plan.options import Options, Range, read_bounds, read_kinds, read_max_gap, read_missing
+from tenfill.plan.options import (
+    Options,
+    Range,
+    check_missing,
+    read_bounds,
+    read_kinds,
+    read_max_gap,
+    read_missing,
+)
 from tenfill.plan.sentinels import Tally, refuse_infinities, refuse_sentinels
 from tenfill.plan.stacking import Stacking, stacking_for
 from tenfill.problem import Problem
@@ -120,9 +128,12 @@ class Reading:
             _check(cube, self.longest)
         names = [variable.name for cube in self.cubes for variable in cube.variables]
         self.bounds = read_bounds(options.bounds, names)
-        spared = list(self.container.spared())
-        self.missing = read_missing(options.missing, [*names, *(each.name for each in spared)])
-        self.spared = [with_gaps(each, self.missing[each.name].values) for each in spared]
+        self.missing = {name: read_missing(options.missing, name) for name in names}
+        self.spared = [
+            with_gaps(each, read_missing(options.missing, each.name).values)
+            for each in self.container.spared()
+        ]
+        check_missing(options.missing, [*names, *(each.name for each in self.spared)])
         self.spared += unwrap(data)[1].spared
         self.kinds = read_kinds(
             options.kinds, {v.name for c in self.cubes for v in (*c.variables, *c.context)}

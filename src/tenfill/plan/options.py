@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import chain
 from numbers import Number
 from typing import Any
 
@@ -45,17 +46,18 @@ class Missing:
     trusted: bool  # every other value is data, however much it looks like a marker
 
 
-def read_missing(missing: Any, names: Collection[Hashable]) -> dict[Hashable, Missing]:
-    """What marks the gaps of each of these variables. A dictionary in `missing=` speaks of some alone."""
-    shared = [item for item in _items(missing) if not isinstance(item, dict)]
-    own: dict[Hashable, list[Any]] = {name: [] for name in names}
-    for name, marks in (pair for item in _items(missing) if isinstance(item, dict) for pair in item.items()):
-        if name not in own:
+def read_missing(missing: Any, name: Hashable) -> Missing:
+    """What marks the gaps of one variable. A dictionary in `missing=` speaks of some alone."""
+    own = (_items(item.get(name)) if isinstance(item, dict) else [item] for item in _items(missing))
+    return _sorted(chain.from_iterable(own))
+
+
+def check_missing(missing: Any, names: Collection[Hashable]) -> None:
+    for name in chain.from_iterable(item for item in _items(missing) if isinstance(item, dict)):
+        if name not in names:
             known = ", ".join(str(name) for name in names if name is not None)
             cure = f"Name one of: {known}." if known else "The data has no names: give the value alone."
             raise InputError(f"missing= names {name!r}, which is no variable. {cure}")
-        own[name] += _items(marks)
-    return {name: _sorted([*shared, *items]) for name, items in own.items()}
 
 
 def _items(missing: Any) -> list[Any]:

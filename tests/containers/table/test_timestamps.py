@@ -93,6 +93,9 @@ def test_a_date_that_contradicts_the_others_or_the_user_is_named():
 
 
 def test_words_and_numbers_are_not_dates():
+    assert (
+        find(shutter=["1/2000", "1/1000"], birthday=["Mar 12", "Apr 01"], price=["12.2024", "1.50"]) is None
+    )
     assert find(name=["May", "June"], code=["12-A", "13-B"], reading=[45000.0, 45001.0]) is None
 
 
@@ -101,7 +104,7 @@ def test_times_of_day_alone_place_rows_and_a_shared_date_does_not():
     assert find(exported=["2024-05-01"] * 48, when=TIMES).columns == ("when",)
 
 
-@pytest.mark.parametrize("spelling", ["%b-%y", "%d/%m/%y", "%b %y", "%B %Y", "%Y-%m", "%Y/%m", "%m/%Y"])
+@pytest.mark.parametrize("spelling", ["%b-%y", "%d/%m/%y", "%B %Y", "%Y-%m", "%Y/%m", "%m/%Y"])
 @pytest.mark.parametrize("start", ["1965", "1995"])
 def test_months_run_on_through_any_turn_of_the_century(spelling, start):
     months = pd.date_range(start, periods=96, freq="MS")

@@ -21,6 +21,7 @@ CLOCK = re.compile(
     r"(?P<half> ?[AaPp][Mm])?(?P<zone> ?(?:Z|(?P<sign>[+-])(?P<ahead>\d\d):?(?P<minutes>\d\d)?|[A-Z]{3,5}))?"
 )
 _CLOCK_AFTER_DATE = r"(?:T|,? +)\d{1,2}[:.]\d\d.*$"
+_MONTH = re.compile(r"\d{4}[-/]\d\d?|\d\d[-/](?:19|20)\d\d|[A-Z][a-z]+(?:[- ]\d{4}|-\d\d)")
 _WHOLE_DATE = re.compile(r"(?=.*%d)(?=.*%[mbB])(?=.*%Y)(?!%Y.%d)(?:%[dmbBYaA]|[-/., ])+")
 
 
@@ -36,7 +37,7 @@ def formats_of(cell: str) -> list[str]:
     found = []
     for full, year in years.items():
         spellings = _guesses(full)
-        if not spellings and (mark := re.search(r"[-/ ]", full)) and (year == "%Y" or full[0].isalpha()):
+        if not spellings and (mark := _MONTH.fullmatch(text) and re.search(r"[-/ ]", text)):
             with_day = f"{full}{mark[0]}28" if full[:4].isdigit() else f"28{mark[0]}{full}"
             spellings = [re.sub(r"^%d.|.%d$", "", each) for each in _guesses(with_day)]
         found += [each.replace("%Y", year) for each in spellings]

@@ -24,7 +24,7 @@ def read(path: Path, options: ReadOptions) -> Source:
     contents = gzip.decompress(path.read_bytes()) if _is_gzip(path) else path.read_bytes()
     images: dict[str, Any] = {}
     for index, unit in enumerate(_open(contents)):
-        if unit.is_image and unit.header["NAXIS"]:
+        if unit.is_image and unit.data is not None:
             images[archive.free_name(unit.name or f"HDU{index}", images)] = unit
     storages = {name: _storage(unit) for name, unit in images.items()}
     arrays = {name: _values(unit.data, storages[name]) for name, unit in images.items()}
@@ -35,11 +35,17 @@ def read(path: Path, options: ReadOptions) -> Source:
         for name, unit in images.items():
             stored = unit.data.copy()
             if name in updates and patch(stored, parts[name], updates[name].values, storages[name]).any():
-                place = unit.fileinfo()
+                place, header = unit.fileinfo(), _with_range(unit.header, updates[name].values)
                 pieces.append(contents[done : place["hdrLoc"]])
+                if isinstance(unit, fits.CompImageHDU):
+                    pieces.append(_compressed(unit, stored, header))
+                else:
+                    cells = stored.tobytes().ljust(place["datSpan"], b"\0")
+                    header = _with_sums(type(unit), header, cells)
+                    # Spelled anew, the cards that break the standard would be mended.
+                    given = contents[place["hdrLoc"] : place["datLoc"]]
+                    pieces += [given if header == unit.header else header.tostring().encode(), cells]
                 done = place["datLoc"] + place["datSpan"]
-                encode = _compressed if isinstance(unit, fits.CompImageHDU) else _plain
-                pieces.append(encode(unit, stored, _with_range(unit.header, updates[name].values)))
         pieces.append(contents[done:].ljust(len(contents) - done + -len(contents) % _BLOCK, b"\0"))
         for owner, update in updates.items():
             for name, array in archive.companions({owner: update}, images):
@@ -79,15 +85,16 @@ def _with_range(header: fits.Header, values: np.ndarray) -> fits.Header:
     return header
 
 
-def _plain(unit: Any, stored: np.ndarray, header: fits.Header) -> bytes:
-    data = stored.astype(stored.dtype.newbyteorder(">")).tobytes()
-    data += bytes(-len(data) % _BLOCK)
-    if "CHECKSUM" in header or "DATASUM" in header:
-        text = header.tostring().encode()
-        summed = type(unit).fromstring(text + data, do_not_scale_image_data=True, uint=False)
-        _sum_like(summed, header)
-        header = summed.header
-    return header.tostring().encode() + data
+def _with_sums(kind: Any, header: fits.Header, cells: bytes) -> fits.Header:
+    """The header, with any checksums that it has made anew."""
+    if "CHECKSUM" not in header and "DATASUM" not in header:
+        return header
+    unit = kind.fromstring(header.tostring().encode() + cells, do_not_scale_image_data=True, uint=False)
+    if "DATASUM" in header:
+        unit.add_datasum(header.comments["DATASUM"])
+    if "CHECKSUM" in header:
+        unit.add_checksum(header.comments["CHECKSUM"], override_datasum=True)
+    return unit.header
 
 
 def _compressed(unit: Any, stored: np.ndarray, header: fits.Header) -> bytes:
@@ -99,13 +106,6 @@ def _compressed(unit: Any, stored: np.ndarray, header: fits.Header) -> bytes:
     )
     new.header.update({key: header[key] for key in ("BSCALE", "BZERO", "BLANK") if key in header})
     return _extension(new, checksum=True)
-
-
-def _sum_like(unit: Any, header: fits.Header) -> None:
-    if "DATASUM" in header:
-        unit.add_datasum(header.comments["DATASUM"])
-    if "CHECKSUM" in header:
-        unit.add_checksum(header.comments["CHECKSUM"], override_datasum=True)
 
 
 def _companion(name: str, array: np.ndarray, header: fits.Header) -> fits.ImageHDU:

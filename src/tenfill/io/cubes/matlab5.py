@@ -13,6 +13,8 @@ from pathlib import Path
 import numpy as np
 from scipy.io import savemat
 
+from tenfill.containers.cube import Storage
+from tenfill.containers.hints import Hints
 from tenfill.errors import InputError
 from tenfill.io.cubes import archive
 from tenfill.io.patching import patch_parts
@@ -35,12 +37,14 @@ def read(path: Path, options: ReadOptions) -> Source:
         records[offset] = contents[offset : offset + 8 + struct.unpack_from("<I", contents, offset + 4)[0]]
         offset += len(records[offset])
 
-    arrays, taken = {}, set()
+    arrays, storages, taken = {}, {}, set()
     for record in records.values():
         for name, planes in _arrays(_inflate(record)):
             taken.add(name)
             if planes:
                 arrays[name] = planes[0] if len(planes) == 1 else planes[0] + 1j * planes[1]
+                # The parts of a complex number may each be stored as integers.
+                storages[name] = Storage(max((plane.dtype for plane in planes), key=lambda each: each.kind))
 
     def patched(record: memoryview, updates: Mapping[str, Update]) -> bytes | memoryview:
         body = _inflate(record)
@@ -68,7 +72,8 @@ def read(path: Path, options: ReadOptions) -> Source:
             file.writelines([header, *pieces])
 
     parts = archive.choose(path, arrays, options)
-    return Source(parts, write, spared=archive.spare(arrays, parts))
+    hints = {name: Hints.bare(storages[name]) for name in parts}
+    return Source(parts, write, hints=hints, spared=archive.spare(arrays, parts))
 
 
 def _inflate(record: memoryview) -> memoryview:

@@ -17,6 +17,8 @@ from tenfill.io.patching import as_numbers, patch
 from tenfill.io.source import ReadOptions, Source, Update
 
 _LOSSY = ("jpeg", "ycbcr jpeg", "webp", "jxl")
+# What is stored, by the type that it is read as and any number of bits.
+_NARROWER = {("complex_int16", None): np.dtype(np.int16), ("float32", "16"): np.dtype(np.float16)}
 
 
 def read(path: Path, options: ReadOptions) -> Source:
@@ -33,7 +35,7 @@ def read(path: Path, options: ReadOptions) -> Source:
             values[:, original.read(alpha) == 0] = np.ma.masked
         bits = original.tags(1, "IMAGE_STRUCTURE").get("NBITS")
         storage = Storage(
-            np.dtype(np.int16) if original.dtypes[0] == "complex_int16" else None,
+            _NARROWER.get((original.dtypes[0], bits)),
             markers=() if original.nodata is None else (original.nodata,),
             valid=(0, 2 ** int(bits) - 1) if bits and values.dtype.kind == "u" else (-np.inf, np.inf),
         )

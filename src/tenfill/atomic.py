@@ -4,8 +4,10 @@ Work towards OUT lies in two folders inside OUT.partial. Only those two are ever
 OUT.partial itself may be the user's, or hold files that the user put there.
 """
 
+import errno
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +15,7 @@ from pathlib import Path
 from tenfill.errors import InputError
 
 _DRAFTS, _KEPT = "tenfill-drafts", "tenfill-tiles"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def check_writable(path: Path, *, force: bool) -> None:
@@ -50,24 +53,31 @@ def atomic(path: Path) -> Iterator[Path]:
     ours = not staging.exists() or drafts.exists() or kept.exists()
     shutil.rmtree(drafts, ignore_errors=True)  # left by a run that was killed
     try:
-        staging.mkdir(exist_ok=True)
-        drafts.mkdir()
-        yield drafts / path.name
+        with naming_a_full_disk(path):
+            staging.mkdir(exist_ok=True)
+            drafts.mkdir()
+            yield drafts / path.name
         # The main file goes last: once it is there, so is everything that belongs to it.
         for draft in sorted(drafts.iterdir(), key=lambda draft: draft.name == path.name):
             _move(draft, path.with_name(draft.name))
         shutil.rmtree(kept, ignore_errors=True)
-    except OSError as error:
-        named = [Path(name) for name in (error.filename, error.filename2) if isinstance(name, str)]
-        if named and not any(name.absolute().is_relative_to(staging.absolute()) for name in named):
-            raise  # of the input
-        cause = error if (error.errno or 0) > 0 else _why_unwritable(drafts) or error
-        raise OSError(cause.errno, cause.strerror or str(cause), str(path)) from error
     finally:
         shutil.rmtree(drafts, ignore_errors=True)
         if ours:
             with suppress(OSError):  # it still holds tiles, or the user's files
                 staging.rmdir()
+
+
+@contextmanager
+def naming_a_full_disk(path: Path) -> Iterator[None]:
+    """For work towards `path`. Libraries often report a short write with neither its file nor its cause."""
+    try:
+        yield
+    except OSError as error:
+        cause = error if (error.errno or 0) > 0 else _why_unwritable(staging_folder(path))
+        if cause is None or cause.errno not in _NO_ROOM:
+            raise
+        raise OSError(cause.errno, cause.strerror, str(path)) from error
 
 
 def staging_folder(path: Path) -> Path:
@@ -79,12 +89,12 @@ def kept_folder(path: Path) -> Path:
     return staging_folder(path) / _KEPT
 
 
-def _why_unwritable(drafts: Path) -> OSError | None:
-    """Libraries often report a short write without its cause, so the longest draft is tried again."""
+def _why_unwritable(folder: Path) -> OSError | None:
+    """What goes wrong when a file there grows a little longer than the longest."""
     try:
-        files = [file for file in drafts.rglob("*") if file.is_file()]
-        with max(files, key=lambda file: file.stat().st_size, default=drafts / "probe").open("ab") as file:
-            file.write(bytes(1 << 20))
+        with tempfile.TemporaryFile(dir=folder) as probe:
+            probe.seek(max((file.stat().st_size for file in folder.rglob("*")), default=0))
+            probe.write(bytes(1 << 20))
     except OSError as error:
         return error
     return None

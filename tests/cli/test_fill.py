@@ -239,3 +239,16 @@ def test_marks_are_painted_over_a_photograph_as_it_is_shown(tenfill, orientation
     Image.fromarray(np.asarray(ImageOps.exif_transpose(Image.open("in.png"))) == 255).save("marks.png")
     tenfill(f"fill in.png -o out.png {SMOOTH} --gaps marks.png")
     assert (np.asarray(Image.open("out.png")) == 100).all()
+
+
+def test_the_positions_of_a_track_are_counted_and_filled_when_named(tenfill):
+    track = {"lat": ("time", [48.0, 48.1, np.nan, 48.3, 48.4])}
+    xr.Dataset({"speed": ("time", [2.0, 3, 4, 5, 6])}, track).to_netcdf("in.nc")
+    assert "1 in coordinates (lat)" in tenfill(f"fill in.nc -o out.nc {SMOOTH}")
+    tenfill(f"fill in.nc -o named.nc {SMOOTH} --var lat")
+    assert xr.load_dataset("named.nc").coords["lat"][2] == pytest.approx(48.2, abs=0.01)
+
+
+def test_gaps_in_text_are_counted_however_they_are_spelled(tenfill):
+    Path("in.csv").write_text("t,v,sky\n1,2.5,sun\n2,3.5,NA\n3,4.5,\n4,5.5,none\n")
+    assert "Gaps left empty: 2 in text" in tenfill("fill in.csv -o out.csv")

@@ -123,7 +123,8 @@ def zarr_store(sample, folder):
     if names:
         settings["attributes"] = {"_ARRAY_DIMENSIONS": names} if version == 2 else {"_FillValue": MARKER}
     sample.declared = True
-    zarr.create_array(folder / "in.zarr", name="v", data=values, zarr_format=version, **settings)
+    settings |= {"shape": values.shape, "dtype": values.dtype, "zarr_format": version}
+    zarr.create_array(folder / "in.zarr", name="v", **settings)[...] = values
     return "in.zarr", lambda path: zarr.open_array(path / "v")[...]
 
 

@@ -9,7 +9,7 @@ import click
 
 import tenfill
 from tenfill import io
-from tenfill.atomic import check_lasting
+from tenfill.atomic import check_lasting, naming_a_full_disk
 from tenfill.cli import large, switches
 from tenfill.cli.cells import is_labelled
 from tenfill.cli.figures import check_figure, save_figure
@@ -112,7 +112,8 @@ def fill(
         arguments["kinds"] = _by_name("--kind", named_kinds, parts, part)
     if scheduler and not any(arguments["run"] for arguments in parts.arguments.values()):
         tell("warning: Only large NetCDF and Zarr go to a cluster, so this is filled here.")
-    results = parts.run(tenfill.fill, "Filling")
+    with naming_a_full_disk(output):  # a large file's tiles are written as they are solved
+        results = parts.run(tenfill.fill, "Filling")
     # A large result reads its tiles, which are gone once the output is whole.
     filled = {part: result.summary()["filled"] for part, result in results.items()}
     foremost = results[max(filled, key=filled.__getitem__)]

@@ -121,7 +121,9 @@ def flagged(name: Hashable, source: xr.Variable, meanings: Iterable[str]) -> Arr
 
 
 def is_missing(source: xr.Variable) -> Array:
-    return describe(None, source).gaps if is_numeric(source) else source.isnull().data
+    if is_numeric(source):
+        return describe(None, source).gaps
+    return (source.compute() if source.dtype == object else source).isnull().data  # lazily, None is missed
 
 
 def auxiliaries(source: xr.Variable) -> list[str]:

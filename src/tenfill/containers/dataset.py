@@ -35,6 +35,10 @@ class Labelled:
             names = _named(self._sources, variables or [data.name])
         else:
             self._sources = dict(data.data_vars)
+            if places := [name for name in variables or () if name in data.coords]:
+                raise InputError(
+                    f"{places[0]!r} is a coordinate. To fill it, call reset_coords({places[0]!r}) first."
+                )
             names = _named(self._sources, variables) if variables else _continuous(data, masks)
         self._known = {**data.coords, **self._sources}
         others = [str(name) for name, source in self._sources.items() if name not in names and source.ndim]
@@ -120,7 +124,10 @@ class Labelled:
         """Profiles and series of unequal length are padded, and their coordinates are missing there."""
         dims, source = self._dims[name], self._sources[name]
         lost = np.zeros((1,) * len(dims), bool)
-        for own in {*source.coords, *cf.auxiliaries(source.variable)} & self._known.keys():
+        for own in {
+            *source.coords,
+            *cf.auxiliaries(source.variable),
+        } & self._known.keys() - self._dims.keys():
             if (coordinate := self._known[own].variable).ndim > 1 and set(coordinate.dims) <= set(dims):
                 lost = lost | np.asarray(cf.is_missing(self._on_grid(coordinate, dims)))
         return lost if lost.any() else None

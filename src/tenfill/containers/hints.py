@@ -23,6 +23,7 @@ class Hints:
     storage: Mapping[Hashable, "Storage"] = field(default_factory=dict)
     absent: Any = None  # True where a bare array has a cell that the file has not
     spacers: Any = None  # True at the rows of a table that are wholly empty, which may be only layout
+    gap_words: tuple[str, ...] = ()  # what stands for a gap in a column of text
     computed: tuple[Hashable, ...] = ()  # columns that must stay as they are, such as formulas
     keys: tuple[Hashable, ...] | None = None  # the key columns, where the file names them
     spared: Sequence[Spared] = ()  # the rest of the file

@@ -128,16 +128,15 @@ class Reading:
             _check(cube, self.longest)
         names = [variable.name for cube in self.cubes for variable in cube.variables]
         self.bounds = read_bounds(options.bounds, names)
-        self.missing = {name: read_missing(options.missing, name) for name in names}
+        used = [variable.name for cube in self.cubes for variable in (*cube.variables, *cube.context)]
+        self.kinds = read_kinds(options.kinds, used)
+        self.missing = {name: read_missing(options.missing, name) for name in used}
         self.spared = [
             with_gaps(each, read_missing(options.missing, each.name).values)
             for each in self.container.spared()
         ]
         check_missing(options.missing, [*names, *(each.name for each in self.spared)])
         self.spared += unwrap(data)[1].spared
-        self.kinds = read_kinds(
-            options.kinds, {v.name for c in self.cubes for v in (*c.variables, *c.context)}
-        )
 
     def marks(self, given: Variable, cube: Cube) -> tuple[Variable, Array | None]:
         """The variable with all its gaps and markers, and the cells that are to be left out."""

@@ -15,10 +15,10 @@ _WHY_LEFT = {
         "To fill series that were never observed, mark where with only= (--only).",
     ),
     "too_long": ("in outages longer than the limit", "To fill longer outages, raise max_gap= (--max-gap)."),
-    "text": ("in text or dates", "To fill text, code it as numbers."),
+    "text": ("in text, booleans or dates", "To fill text or booleans, code them as numbers."),
     "flags": (
         "in flags or codes",
-        "To fill flags or codes as numbers, name them with variables= (--var), less any flag_meanings.",
+        "To fill flags or codes that have no flag_meanings, name them with variables= (--var).",
     ),
     "coordinate": (
         "in coordinates",

@@ -95,8 +95,9 @@ def test_flags_codes_and_text_are_never_filled():
     assert result.filled.isna().sum().to_dict() == frame.isna().sum().to_dict() | {"pm": 0}
     assert result.summary()["not_filled"] == ["note", "qc", "raining", "lat"]
     assert result.summary()["left"] == 4
-    assert "1 in text or dates (note); 2 in flags or codes (qc, raining); 1 in coordinates (lat)" in str(
-        result
+    assert (
+        "1 in text, booleans or dates (note); 2 in flags or codes (qc, raining); 1 in coordinates (lat)"
+        in str(result)
     )
     assert fill(frame, variables=["lat", "qc"]).summary()["left_in"]["not_named"] == ["pm"]
 

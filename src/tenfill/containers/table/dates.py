@@ -21,6 +21,7 @@ CLOCK = re.compile(
     r"(?P<half> ?[AaPp][Mm])?(?P<zone> ?(?:Z|(?P<sign>[+-])(?P<ahead>\d\d):?(?P<minutes>\d\d)?|[A-Z]{3,5}))?"
 )
 _CLOCK_AFTER_DATE = r"(?:T|,? +)\d{1,2}[:.]\d\d.*$"
+_UTC = ("Z", "UTC", "GMT")
 _MONTH = re.compile(r"\d{4}[-/]\d\d?|\d\d[-/](?:19|20)\d\d|[A-Z][a-z]+(?:[- ]\d{4}|-\d\d)")
 _WHOLE_DATE = re.compile(r"(?=.*%d)(?=.*%[mbB])(?=.*%Y)(?!%Y.%d)(?:%[dmbBYaA]|[-/., ])+")
 
@@ -87,7 +88,7 @@ def read_dates(
         spelling += clocks[example].removesuffix(read[example][0]) + clock_format(read[example])
     labels = np.array([match["zone"] or read[example]["zone"] or "" for match in read], object)
     stated = {
-        match["zone"]: _offset(match) for match in read if match["sign"] or match["zone"] in ("Z", " Z")
+        match["zone"]: _offset(match) for match in read if match["sign"] or str(match["zone"]).strip() in _UTC
     }
     if len(set(labels)) == 1 and not any(match["sign"] for match in read):
         return spread(times, rows), lambda new: new.strftime(spelling + labels[0])

@@ -64,10 +64,11 @@ class Table:
         yield Spared(None, "keyless_row" if self._keys else "empty_row", frame[nowhere].isna().to_numpy())
         for name, column in frame.items():
             if name not in self._names:
-                numbers, gaps = _numbers(column), column.isna().to_numpy()
-                cells = (
-                    gaps[~nowhere] if numbers is None else Variable(name, numbers[~nowhere], gaps[~nowhere])
-                )
+                own = column[~nowhere]
+                numbers, gaps = _numbers(own), own.isna().to_numpy()
+                if numbers is None and self._hints.gap_words and name not in self._fixed:
+                    gaps = gaps | own.isin(self._hints.gap_words).to_numpy()
+                cells = gaps if numbers is None else Variable(name, numbers, gaps)
                 yield Spared(name, self._role(name, column) or "not_named", cells)
 
     def align(self, cells: Any, cube: Cube, variable: Variable) -> np.ndarray | None:

@@ -23,9 +23,11 @@ _OF_THE_VALUES = ("BSCALE", "BZERO", "BLANK", "DATAMIN", "DATAMAX", "CHECKSUM", 
 def read(path: Path, options: ReadOptions) -> Source:
     contents = gzip.decompress(path.read_bytes()) if _is_gzip(path) else path.read_bytes()
     images: dict[str, Any] = {}
+    places, as_stored = {}, _open(contents, disable_image_compression=True)
     for index, unit in enumerate(_open(contents)):
         if unit.is_image and unit.data is not None:
-            images[archive.free_name(unit.name or f"HDU{index}", images)] = unit
+            name = archive.free_name(unit.name or f"HDU{index}", images)
+            images[name], places[name] = unit, as_stored[index].fileinfo()
     storages = {name: _storage(unit) for name, unit in images.items()}
     arrays = {name: _values(unit.data, storages[name]) for name, unit in images.items()}
     parts = archive.choose(path, arrays, options)
@@ -35,7 +37,7 @@ def read(path: Path, options: ReadOptions) -> Source:
         for name, unit in images.items():
             stored = unit.data.copy()
             if name in updates and patch(stored, parts[name], updates[name].values, storages[name]).any():
-                place, header = unit.fileinfo(), _with_range(unit.header, updates[name].values)
+                place, header = places[name], _with_range(unit.header, updates[name].values)
                 pieces.append(contents[done : place["hdrLoc"]])
                 if isinstance(unit, fits.CompImageHDU):
                     pieces.append(_compressed(unit, stored, header))
@@ -61,8 +63,8 @@ def _is_gzip(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
-def _open(contents: bytes) -> fits.HDUList:
-    return fits.open(BytesIO(contents), do_not_scale_image_data=True, uint=False, lazy_load_hdus=False)
+def _open(contents: bytes, **settings: bool) -> fits.HDUList:
+    return fits.open(BytesIO(contents), do_not_scale_image_data=True, uint=False, **settings)
 
 
 def _storage(unit: Any) -> Storage:

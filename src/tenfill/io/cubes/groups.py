@@ -12,7 +12,7 @@ from tenfill.containers import cf
 from tenfill.io import patching
 from tenfill.io.cubes.archive import free_name
 from tenfill.io.cubes.chunking import blocks, chunked, is_untouched, loaded
-from tenfill.io.source import Update
+from tenfill.io.source import ReadOptions, Update
 
 # open_groups does not heed decode_cf=False.
 UNDECODED: dict[str, Any] = dict.fromkeys(
@@ -21,7 +21,7 @@ UNDECODED: dict[str, Any] = dict.fromkeys(
 )
 
 
-def decode(groups: Mapping[str, xr.Dataset], lazy_above: int | None) -> dict[str, xr.Dataset]:
+def decode(groups: Mapping[str, xr.Dataset], options: ReadOptions) -> dict[str, xr.Dataset]:
     """The groups that hold numbers, by their path from the root, which is named ""."""
     parts = {}
     for path, raw in groups.items():
@@ -30,9 +30,13 @@ def decode(groups: Mapping[str, xr.Dataset], lazy_above: int | None) -> dict[str
                 if name not in raw.variables and raw.sizes.get(name) == len(index):
                     raw = raw.assign_coords({name: groups[str(parent)].variables[name]})
         dataset = _decode(raw)
+        # Positions along a track are coordinates, and are filled if they are named.
+        dataset = dataset.reset_coords(
+            sorted(set(options.variables or ()) & dataset.coords.keys() - dataset.indexes.keys())
+        )
         if names := [name for name in dataset.data_vars if cf.is_numeric(dataset.variables[name])]:
             is_ragged = any(map(cf.is_index, dataset.variables.values()))  # which tiles could not follow
-            parts[path.strip("/")] = dataset if is_ragged else chunked(dataset, names, lazy_above)
+            parts[path.strip("/")] = dataset if is_ragged else chunked(dataset, names, options.lazy_above)
     return parts
 
 

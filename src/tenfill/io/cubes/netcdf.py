@@ -35,7 +35,7 @@ def read(path: Path, options: ReadOptions) -> Source:
         for name in dataset.data_vars:
             if cf.is_numeric(dataset.variables[name]):
                 _declare_default_fill(dataset.variables[name])
-    parts = groups.decode(raw, options.lazy_above)
+    parts = groups.decode(raw, options)
     if not parts:
         raise InputError(f"{path} holds no array of numbers besides its coordinates. Check the file.")
 

@@ -33,7 +33,7 @@ def read(path: Path, options: ReadOptions) -> Source:
         return _read_unlabelled(path, arrays, options)
 
     raw = {f"/{name}": _open_group(path, name, arrays) for name in ("", *nodes) if name not in arrays}
-    parts = groups.decode(raw, options.lazy_above)
+    parts = groups.decode(raw, options)
     if not parts:
         return _read_unlabelled(path, arrays, options)
 

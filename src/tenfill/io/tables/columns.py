@@ -18,6 +18,8 @@ from tenfill.io.tables.region import Region
 
 # Leading zeros, or more digits than a float holds.
 _CODE = r"^(?:0\d+|\d{16,})$"
+# Fewer than among numbers, since "none" or "-" may be an answer.
+_NO_TEXT = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null")
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,9 @@ def read_sheet(
     storage = in_decimals({name: notation.decimals for name, notation in notations.items()})
     empty = ~np.logical_or.reduce([flags(pc.not_equal(text, "")) for text in texts.values()])
     # In a single column, an empty line is the only way to leave a value out.
-    hints = Hints(storage, spacers=empty if len(columns) > 1 else None)
+    hints = Hints(
+        storage, spacers=empty if len(columns) > 1 else None, gap_words=(*_NO_TEXT, *options.markers)
+    )
     return Tabulation(frame, region, places, notations, hints)
 
 

@@ -74,10 +74,10 @@ def naming_a_full_disk(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        cause = error if (error.errno or 0) > 0 else _why_unwritable(staging_folder(path))
-        if cause is None or cause.errno not in _NO_ROOM:
+        cause = max(error.errno or 0, 0) or _why_unwritable(staging_folder(path))
+        if cause not in _NO_ROOM:
             raise
-        raise OSError(cause.errno, cause.strerror, str(path)) from error
+        raise OSError(cause, os.strerror(cause), str(path)) from error
 
 
 def staging_folder(path: Path) -> Path:
@@ -89,15 +89,15 @@ def kept_folder(path: Path) -> Path:
     return staging_folder(path) / _KEPT
 
 
-def _why_unwritable(folder: Path) -> OSError | None:
-    """What goes wrong when a file there grows a little longer than the longest."""
+def _why_unwritable(folder: Path) -> int:
+    """The number of the error, or 0, when a file there grows a little longer than the longest."""
     try:
         with tempfile.TemporaryFile(dir=folder) as probe:
             probe.seek(max((file.stat().st_size for file in folder.rglob("*")), default=0))
             probe.write(bytes(1 << 20))
     except OSError as error:
-        return error
-    return None
+        return error.errno or 0
+    return 0
 
 
 def _move(draft: Path, target: Path) -> None:

@@ -47,7 +47,7 @@ _TIME_PARTS = {
     }.items()
     for spelling in spellings.split()
 }
-_BY_CASE = {"MM": "month", "mm": "minute"}
+_BY_CASE = {"MM": "month", "mm": "minute", "HR": None}  # which is a heart rate, or humidity
 
 # Flags, masks and codes, for which a value in between means nothing.
 _LABEL_WORDS = frozenset(
@@ -85,14 +85,13 @@ def is_named(name: Hashable, among: set[str]) -> bool:
 def places_rows(name: Hashable) -> bool:
     """Whether a column that is not a key still says where or when, or counts the rows."""
     counter = re.fullmatch(r"unnamed: \d+|index|row|#|level_\d+", str(name).lower())
-    numbers_rows = bool(counter) or name in ("No", "Nr", "RECORD")
-    return numbers_rows or is_named(name, _WHERE_OR_WHEN) or time_part(name) == "day of year"
+    return bool(counter) or name in ("No", "Nr", "RECORD") or is_named(name, _WHERE_OR_WHEN)
 
 
 def time_part(name: Hashable) -> str | None:
     """Which part of a timestamp a column holds, if it is named as loggers name those."""
     letters = re.sub(r"[\W_]", "", re.sub(r"[(\[].*", "", str(name)))
-    return _BY_CASE.get(letters) or _TIME_PARTS.get(letters.lower())
+    return _BY_CASE.get(letters, _TIME_PARTS.get(letters.lower()))
 
 
 def suggests_dates(name: Hashable) -> bool:

@@ -53,13 +53,8 @@ def _versions(old: Data, new: Data, got: Data, storages: Mapping[Hashable, Stora
             before = old.variables[name]
             if name in new and cf.is_numeric(before) and not is_untouched(before, new.variables[name]):
                 storage = cf.storage_of(np.dtype(before.encoding.get("dtype", before.dtype)), before.encoding)
-                yield (
-                    name,
-                    before,
-                    new.variables[name].transpose(*before.dims),
-                    got.variables.get(name),
-                    storage,
-                )
+                after = new.variables[name].transpose(*before.dims)
+                yield name, before, after, got.variables.get(name), storage
     elif got is not None and hasattr(old, "columns"):
         before = old if old.index.equals(new.index) else old.reindex(new.index)
         for name in old.columns[[dtype.kind in "iuf" for dtype in old.dtypes]]:

@@ -30,8 +30,8 @@ def find(day_first=None, **columns):
 )
 def test_written_times_are_read_and_spelled_again_the_same_way(spelling):
     stamps = find(when=TIMES.strftime(spelling))
-    assert stamps.times.tolist() == TIMES.tolist()
-    assert stamps.spell(TIMES)["when"].tolist() == TIMES.strftime(spelling).tolist()
+    assert stamps.times.tz_localize(None).tolist() == TIMES.tolist()
+    assert stamps.spell(stamps.times)["when"].tolist() == TIMES.strftime(spelling).tolist()
 
 
 @pytest.mark.parametrize(
@@ -121,6 +121,9 @@ def test_the_names_of_zones_place_times_and_are_spelled_again(start, names):
     stamps = find(time=text)
     assert set(np.diff(stamps.times)) == {pd.Timedelta(hours=1)}
     assert stamps.spell(stamps.times)["time"].tolist() == text
+    apart = find(date=[cell[:10] for cell in text], time=[cell[11:] for cell in text])
+    assert apart.times.equals(stamps.times)
+    assert [" ".join(pair) for pair in zip(*apart.spell(apart.times).values(), strict=True)] == text
 
 
 def test_names_that_no_one_zone_has_are_refused():
@@ -135,5 +138,10 @@ def test_a_measurement_is_no_date_for_letters_in_its_name(name, size):
     assert find(**{name: size + np.arange(48), "when": TIMES}).columns == ("when",)
 
 
-def test_a_heart_rate_is_no_hour():
-    assert find(date=TIMES.normalize(), HR=np.arange(48) + 60).columns == ("date",)
+def test_hr_in_capitals_is_no_hour():
+    assert find(date=TIMES.normalize(), HR=np.arange(48) % 20).columns == ("date",)
+
+
+@pytest.mark.parametrize("days", [[120, 95, 130, 99, 125, 90], [90, 95, np.nan, 120, 125, 130]])
+def test_the_day_of_an_event_is_a_measurement(days):
+    assert find(year=[2020] * 6, doy=days) is None

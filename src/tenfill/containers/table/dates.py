@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from tenfill.containers.table.zones import by_labels
 from tenfill.errors import InputError
 
 Speller = Callable[[pd.DatetimeIndex], Any]  # writes other times as a column writes its own
@@ -18,10 +17,9 @@ Speller = Callable[[pd.DatetimeIndex], Any]  # writes other times as a column wr
 # pandas reads neither 24:00 nor 18.30.00, nor the names of most zones.
 CLOCK = re.compile(
     r"(?P<hour>\d{1,2})(?P<mark>[:.])(?P<minute>\d\d)(?:[:.](?P<second>\d\d(?P<fraction>[.,]\d+)?))?"
-    r"(?P<half> ?[AaPp][Mm])?(?P<zone> ?(?:Z|(?P<sign>[+-])(?P<ahead>\d\d):?(?P<minutes>\d\d)?|[A-Z]{3,5}))?"
+    r"(?P<half> ?[AaPp][Mm])?(?P<zone> ?(?:Z|[+-]\d\d:?(?:\d\d)?|[A-Z]{3,5}))?"
 )
 _CLOCK_AFTER_DATE = r"(?:T|,? +)\d{1,2}[:.]\d\d.*$"
-_UTC = ("Z", "UTC", "GMT")
 _MONTH = re.compile(r"\d{4}[-/]\d\d?|\d\d[-/](?:19|20)\d\d|[A-Z][a-z]+(?:[- ]\d{4}|-\d\d)")
 _WHOLE_DATE = re.compile(r"(?=.*%d)(?=.*%[mbB])(?=.*%Y)(?!%Y.%d)(?:%[dmbBYaA]|[-/., ])+")
 
@@ -53,7 +51,7 @@ def _guesses(text: str) -> list[str]:
 
 def read_dates(
     name: Hashable, column: pd.Series, formats: Iterable[str], day_first: bool | None
-) -> tuple[pd.DatetimeIndex, Speller]:
+) -> tuple[pd.DatetimeIndex, Speller, np.ndarray | None]:
     """Days and times of day are read apart: each has few distinct spellings, however long the table."""
     rows, cells = pd.factorize(column)
     text = pd.Series(cells).astype(str).str.strip()
@@ -86,25 +84,17 @@ def read_dates(
     example = int(clocks.str.len().argmax())
     if clocks[example]:
         spelling += clocks[example].removesuffix(read[example][0]) + clock_format(read[example])
-    labels = np.array([match["zone"] or read[example]["zone"] or "" for match in read], object)
-    stated = {
-        match["zone"]: _offset(match) for match in read if match["sign"] or str(match["zone"]).strip() in _UTC
-    }
-    if len(set(labels)) == 1 and not any(match["sign"] for match in read):
-        return spread(times, rows), lambda new: new.strftime(spelling + labels[0])
-    if not (zoned := by_labels(times, labels[clock_of], stated)):
-        raise InputError(
-            f"{place((labels != labels[0])[clock_of])} is in another time zone than the rows before it. "
-            "Write offsets such as +01:00, or convert the times to one zone."
-        )
-    times, label_of = zoned
+    return (
+        spread(times, rows),
+        lambda new: new.strftime(spelling),
+        zones_of(read, np.append(clock_of, -1)[rows]),
+    )
 
-    def spell(new: pd.DatetimeIndex) -> Any:
-        offsets = new.tz_localize(None) - new.tz_convert(None)
-        own = [label_of.get(offset) or at.strftime("%z") for offset, at in zip(offsets, new, strict=True)]
-        return new.strftime(spelling) + pd.Index(own, dtype=object)
 
-    return spread(times, rows), spell
+def zones_of(clocks: list[re.Match[str]], rows: np.ndarray) -> np.ndarray | None:
+    """The zone in the clock of each row, if any has one. A bare date takes that of the others."""
+    usual = next(filter(None, (clock["zone"] for clock in clocks)), None)
+    return np.array([clock["zone"] or usual for clock in clocks], object)[rows] if usual else None
 
 
 def _readings(days: pd.Index, formats: list[str], day_first: bool | None) -> dict[str, pd.DatetimeIndex]:
@@ -147,11 +137,6 @@ def since_midnight(clock: re.Match[str]) -> timedelta:
         hour = hour % 12 + 12 * ("p" in clock["half"].lower())
     seconds = float((clock["second"] or "0").replace(",", "."))
     return timedelta(hours=hour, minutes=int(clock["minute"]), seconds=seconds)
-
-
-def _offset(clock: re.Match[str]) -> timedelta:
-    offset = timedelta(hours=int(clock["ahead"] or 0), minutes=int(clock["minutes"] or 0))
-    return -offset if clock["sign"] == "-" else offset
 
 
 def clock_format(clock: re.Match[str]) -> str:

@@ -18,8 +18,9 @@ from tenfill.containers.table.dates import (
     read_dates,
     since_midnight,
     spread,
+    zones_of,
 )
-from tenfill.containers.table.zones import by_repeats
+from tenfill.containers.table.zones import by_labels, by_repeats
 from tenfill.errors import InputError
 
 Columns = Mapping[Hashable, pd.Series]
@@ -33,6 +34,9 @@ class Timestamps:
     columns: tuple[Hashable, ...]
     times: pd.DatetimeIndex  # of each row; NaT where it has none
     spell: Callable[[pd.DatetimeIndex], dict[Hashable, Any]]  # what those columns hold for other times
+    zones: np.ndarray | None = (
+        None  # what follows each time in the last column, such as " CET"; not in `spell`
+    )
 
 
 def find_timestamps(columns: Columns, day_first: bool | None) -> Timestamps | None:
@@ -46,11 +50,12 @@ def find_timestamps(columns: Columns, day_first: bool | None) -> Timestamps | No
         if dates and dates.times.isna().mean() < 0.5:
             stamps = _with_time_of_day(dates, columns)
             if stamps.times.min() < stamps.times.max():
-                return _with_ends(stamps, columns)
+                return _with_ends(_in_zone(stamps, columns), columns)
     if dates := _from_parts(columns):
-        return _with_time_of_day(dates, columns)
+        return _in_zone(_with_time_of_day(dates, columns), columns)
     clocks = (_clock(name, column) for name, column in columns.items() if suggests_dates(name))
-    return next((clock for clock in clocks if clock and clock.times.is_monotonic_increasing), None)
+    clock = next((clock for clock in clocks if clock and clock.times.is_monotonic_increasing), None)
+    return clock and _in_zone(clock, columns)
 
 
 def through_clock_changes(stamps: Timestamps, series: np.ndarray) -> Timestamps:
@@ -70,8 +75,8 @@ def runs_on(numbers: np.ndarray) -> bool:
 
 
 def _dates(name: Hashable, column: pd.Series, day_first: bool | None) -> Timestamps | None:
-    def found(times: Any, spell: Speller) -> Timestamps:
-        return Timestamps((name,), pd.DatetimeIndex(times), lambda new: {name: spell(new)})
+    def found(times: Any, spell: Speller, zones: np.ndarray | None = None) -> Timestamps:
+        return Timestamps((name,), pd.DatetimeIndex(times), lambda new: {name: spell(new)}, zones)
 
     if isinstance(column.dtype, pd.PeriodDtype):
         return found(column.dt.to_timestamp(), lambda new: new.to_period(column.dtype.freq))
@@ -125,6 +130,26 @@ def _counted_dates(name: Hashable, numbers: np.ndarray) -> tuple[Any, Speller] |
     return None
 
 
+def _in_zone(stamps: Timestamps, columns: Columns) -> Timestamps:
+    if (labels := stamps.zones) is None:
+        return stamps
+    name, known = stamps.columns[-1], stamps.times.notna()
+    if not (zoned := by_labels(stamps.times[known], labels[known])):
+        row = (known & (labels != labels[known][0])).argmax()
+        raise InputError(
+            f"{columns[name].iloc[row]!r} in row {columns[name].index[row]} of {name!r} is in another zone "
+            "than the rows before it. Write offsets such as +01:00, or convert the times to one zone."
+        )
+    times, label_of = zoned
+
+    def spell(new: pd.DatetimeIndex) -> dict[Hashable, Any]:
+        cells = stamps.spell(new.tz_localize(None))
+        own = [label_of.get(moment.utcoffset()) or moment.strftime("%z") for moment in new]
+        return cells | {name: cells[name] + pd.Index(own, dtype=object)}
+
+    return Timestamps(stamps.columns, spread(times, np.where(known, np.cumsum(known) - 1, -1)), spell)
+
+
 def _with_ends(stamps: Timestamps, columns: Columns) -> Timestamps:
     """Take in a number that gives the end of each row's interval, as TIMESTAMP_END does."""
     for name, column in columns.items():
@@ -147,36 +172,42 @@ def _parts(columns: Columns) -> dict[str, Hashable]:
 
 
 def _from_parts(columns: Columns) -> Timestamps | None:
+    """A year with a month and perhaps a day, or with the day of the year."""
     names = _parts(columns)
     if "year" not in names:
         return None
-    years = _numbers(columns[names["year"]])
-    is_short = 0 <= pd.Series(years).min() <= pd.Series(years).max() < 100
-    numbers = pd.DataFrame({"year": full_years(years) if is_short else years, "month": 1, "day": 1})
-    counter = names.get("day of year")
-    if "month" in names and ("day" in names or counter is None):
-        parts = {part: names[part] for part in ("year", "month", "day") if part in names}
-        numbers = numbers.assign(**{part: _numbers(columns[parts[part]]) for part in list(parts)[1:]})
-        days = np.zeros(len(years))
-    elif (counter := names.get("day") if counter is None else counter) is not None:
-        parts, days = {"year": names["year"]}, _numbers(columns[counter]) - 1
-        days[(days < -1) | (days > 366)] = np.nan
-    else:
+    numbers = {part: _numbers(columns[name]) for part, name in names.items()}
+    if "month" not in names and (numbers.get("day", np.zeros(1)) > 31).any():
+        names["day of year"], numbers["day of year"] = names.pop("day"), numbers.pop("day")
+    by_count = "day of year" in names and not {"month", "day"} <= names.keys()
+    parts = [
+        part for part in (("year", "day of year") if by_count else ("year", "month", "day")) if part in names
+    ]
+    if not by_count and "month" not in parts:
         return None
-    times = pd.DatetimeIndex(pd.to_datetime(numbers, errors="coerce")) + pd.to_timedelta(
-        np.round(86400 * days), "s"
-    )
+    if is_short := _within(numbers["year"], 99):
+        numbers["year"] = full_years(numbers["year"])
+    fields = {"month": 1, "day": 1} | {part: numbers[part] for part in parts if part != "day of year"}
+    times = pd.DatetimeIndex(pd.to_datetime(pd.DataFrame(fields), errors="coerce"))
+    if by_count:
+        # The day on which something happened is a measurement: it has gaps, or is in no order.
+        days = numbers["day of year"]
+        if np.isnan(days).any() or not _within(days, 367) or not runs_on(366 * numbers["year"] + days):
+            return None
+        times += pd.to_timedelta(np.round(86400 * (days - 1)), "s")
     if times.isna().mean() >= 0.5:
         return None
 
     def spell(new: pd.DatetimeIndex) -> dict[Hashable, Any]:
-        cells = {name: getattr(new, part) for part, name in parts.items()}
-        cells[names["year"]] = new.year % 100 if is_short else new.year
-        if counter is not None:
-            cells[counter] = new.day_of_year + (new - new.normalize()) / pd.Timedelta(days=1)
-        return cells
+        cells = {"year": new.year % 100 if is_short else new.year, "month": new.month, "day": new.day}
+        cells["day of year"] = new.day_of_year + (new - new.normalize()) / pd.Timedelta(days=1)
+        return {names[part]: cells[part] for part in parts}
 
-    return Timestamps((*parts.values(), *[counter] * (counter is not None)), times, spell)
+    return Timestamps(tuple(names[part] for part in parts), times, spell)
+
+
+def _within(numbers: np.ndarray, most: float) -> bool:
+    return bool(0 <= np.fmin.reduce(numbers) <= np.fmax.reduce(numbers) <= most)
 
 
 def _numbers(column: pd.Series) -> np.ndarray:
@@ -200,7 +231,7 @@ def _with_time_of_day(dates: Timestamps, columns: Columns) -> Timestamps:
         midnights = (new - pd.Timedelta(seconds=int(late))).normalize()
         return dates.spell(midnights) | clock.spell(pd.Timestamp(0) + (new - midnights))
 
-    return Timestamps(dates.columns + clock.columns, dates.times + of_day, spell)
+    return Timestamps(dates.columns + clock.columns, dates.times + of_day, spell, clock.zones)
 
 
 def _clock(name: Hashable, column: pd.Series) -> Timestamps | None:
@@ -221,22 +252,18 @@ def _clock(name: Hashable, column: pd.Series) -> Timestamps | None:
     def spell(new: pd.DatetimeIndex) -> dict[Hashable, Any]:
         if isinstance(sample[0], time):
             return {name: new.time}
-        text = new.strftime(clock_format(read[0]) + (read[0]["zone"] or ""))
+        text = new.strftime(clock_format(read[0]))
         return {name: text.where(new.day == 1, "24" + text.str[2:])}
 
-    return Timestamps((name,), spread(times, rows), spell)
+    return Timestamps((name,), spread(times, rows), spell, zones_of(read, rows))
 
 
 def _clock_from_parts(columns: Columns) -> Timestamps | None:
     names = _parts(columns)
-    # HR is as often a heart rate or humidity, and mm rain, so each part must lie in its range.
     ranges = {"hour": 2400, "minute": 59, "second": 60}
     numbers = {part: _numbers(columns[names[part]]) for part in ranges if part in names}
-    numbers = {
-        part: own
-        for part, own in numbers.items()
-        if 0 <= pd.Series(own).min() <= pd.Series(own).max() <= ranges[part]
-    }
+    numbers = {part: own for part, own in numbers.items() if _within(own, ranges[part])}
+    # Alone, mm is rain.
     if "minute" not in numbers or (names["minute"] == "mm" and names.get("hour") != "hh"):
         numbers = {part: own for part, own in numbers.items() if part == "hour"}
     if (hours := numbers.get("hour")) is None:

@@ -1,6 +1,7 @@
 """Local times on one steady clock. Which zone they are from does not matter: only its changes do."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from zoneinfo import ZoneInfo, available_timezones
@@ -10,21 +11,26 @@ import pandas as pd
 
 
 def by_labels(
-    wall: pd.DatetimeIndex, labels: np.ndarray, stated: Mapping[str, timedelta]
-) -> tuple[pd.DatetimeIndex, dict[timedelta, str]] | None:
+    wall: pd.DatetimeIndex, labels: np.ndarray
+) -> tuple[pd.DatetimeIndex, dict[timedelta | None, str]] | None:
     """Times that each have a label, such as "CEST" or "+02:00", in a zone that changes just as those do.
 
-    Also gives the label of each offset. `stated` has the offsets of the labels that are numbers.
+    Also gives the label of each offset. None if the labels are names that no one zone fits.
     """
     codes, names = pd.factorize(labels)
+    stated = {name: offset for name in names if (offset := _offset(name)) is not None}
+    if len(names) == 1 and not stated:
+        return wall, {None: names[0]}
     examples = [_spaced(wall[codes == code]) for code in range(len(names))]
 
-    def placed(offsets: list[timedelta]) -> tuple[pd.DatetimeIndex, dict[timedelta, str]]:
+    def placed(offsets: list[timedelta]) -> tuple[pd.DatetimeIndex, dict[timedelta | None, str]]:
         steady = (wall - pd.to_timedelta(offsets)[codes]).tz_localize("UTC")
         return steady, dict(zip(offsets, names, strict=True))
 
     def is_namesake(zone: ZoneInfo) -> bool:
-        return all(zone.tzname(own[len(own) // 2]) == name for name, own in zip(names, examples, strict=True))
+        return all(
+            zone.tzname(own[len(own) // 2]) == name.strip() for name, own in zip(names, examples, strict=True)
+        )
 
     for zone in sorted(_zones(), key=is_namesake, reverse=True) if len(names) > 1 else ():
         seen = [{zone.utcoffset(at) for at in own if not _is_ambiguous(at, zone)} for own in examples]
@@ -49,6 +55,12 @@ def by_repeats(wall: pd.DatetimeIndex, repeats: np.ndarray) -> pd.DatetimeIndex 
             with suppress(ValueError):  # the table has a time that this zone skips
                 return wall.tz_localize(zone, ambiguous=repeats == newest_first)
     return None
+
+
+def _offset(label: str) -> timedelta | None:
+    if number := re.fullmatch(r" ?([+-])(\d\d):?(\d\d)?", label):
+        return int(f"{number[1]}1") * timedelta(hours=int(number[2]), minutes=int(number[3] or 0))
+    return timedelta() if label.strip() in ("Z", "UTC", "GMT") else None
 
 
 def _zones() -> Iterator[ZoneInfo]:

@@ -241,3 +241,11 @@ def test_filled_pixels_leave_the_geotiff_mask(tmp_path, rng, rewrite, marked_by)
             out.read([1, 2, 3], masked=True).tolist()
             == fill_first_row(given.read([1, 2, 3], masked=True)).tolist()
         )
+
+
+def test_a_palette_keeps_its_colours_when_nearly_every_pixel_changes(tmp_path, rng, rewrite):
+    greys = 4 * rng.permutation(64)
+    colormap = np.tile(257 * np.pad(greys, (0, 192)), (3, 1)).astype("u2")
+    tifffile.imwrite(tmp_path / "in.tif", np.arange(64, dtype="u1").reshape(8, 8), colormap=colormap)
+    out = rewrite(tmp_path / "in.tif", lambda data: data + (data > 0))
+    assert np.array_equal(np.asarray(Image.open(out).convert("L")).ravel(), greys)

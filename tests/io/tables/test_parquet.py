@@ -96,3 +96,11 @@ def test_a_folder_is_one_table_and_each_row_stays_in_its_part(tmp_path):
     pd.testing.assert_frame_equal(pd.read_parquet(out).astype({"site": truth.site.dtype}), truth, atol=0.2)
     files = {file.relative_to(out).as_posix() for file in out.rglob("*") if file.is_file()}
     assert files == {"_SUCCESS", "site=a/0.parquet", "site=b/0.parquet"}
+
+
+def test_an_empty_row_is_left_although_the_index_numbers_it(tmp_path):
+    frame = pd.DataFrame(
+        {"day": pd.date_range("2024", periods=5), "v": [2, 3, 4, np.nan, 6]}, [1, 2, 4, 7, 9]
+    )
+    frame.reindex([1, 2, 3, 4, 7, 9]).to_parquet(tmp_path / "in.parquet")
+    assert pd.read_parquet(through(tmp_path)).v.isna().tolist() == [False, False, True, False, False, False]

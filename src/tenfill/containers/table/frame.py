@@ -139,7 +139,9 @@ class Table:
         offered = offered if used.all() else {name: column[used] for name, column in offered.items()}
         keys = [key.among(used) for key in find_keys(offered, named, coordinate, day_first)]
         if keys and (lost := ~placed(keys)).any():
-            lost[lost] = frame[lost].notna().any(axis=1).to_numpy()
+            lost[lost] = (
+                frame.loc[lost, ~frame.columns.isin(self._hints.computed)].notna().any(axis=1).to_numpy()
+            )
             if lost.any():
                 key = next(key for key in keys if key.codes[lost.argmax()] < 0)
                 raise InputError(

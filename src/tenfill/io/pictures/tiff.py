@@ -61,7 +61,7 @@ def read(path: Path, options: ReadOptions) -> Source:
         axes, page = stacks[0].axes, stacks[0].keyframe
         markers = _nodata(page, stored.dtype)
         # In microscopy, a palette only colours measurements for display.
-        palette = _palette(page, stored) if is_palette and not (file.is_imagej or file.is_ome) else None
+        palette = _palette(page) if is_palette and not (file.is_imagej or file.is_ome) else None
         orientation = int(page.tags.valueof("Orientation", 1)) if axes.startswith("YX") else 1
     has_alpha = "S" in axes and bool(page.extrasamples) and page.extrasamples[-1] in _ALPHAS
     samples = axes.find("S") - len(axes)
@@ -80,7 +80,7 @@ def read(path: Path, options: ReadOptions) -> Source:
             painted = repaint(pixels, has_alpha, updates[""].values)
             new = np.moveaxis(painted, -1, samples) if has_alpha else painted
         else:
-            new = _nearest_entries(stored, palette, updates[""].values)
+            new = _nearest_entries(stored, palette, updates[""].values, options.missing)
         shutil.copyfile(path, target)
         with TiffFile(target, mode="r+") as copy:
             stacks = _stacks(copy)
@@ -120,19 +120,24 @@ def _nodata(page: TiffPage, dtype: np.dtype) -> tuple[Any, ...]:
     return (dtype.type(marker),) if low <= marker <= high and marker.is_integer() else ()
 
 
-def _palette(page: TiffPage, indices: np.ndarray) -> np.ndarray | None:
+def _palette(page: TiffPage) -> np.ndarray | None:
     """The colour of each index. None for a ramp, along which the indices themselves can be filled."""
-    if page.colormap is None or page.samplesperpixel > 1 or indices.dtype.kind != "u":
+    if page.colormap is None or page.samplesperpixel > 1 or page.bitspersample == 1:
         return None
     table = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
-    steps = np.diff(table[indices.min() : int(indices.max()) + 1].astype(int), axis=0)
-    return table.astype(np.uint8) if (np.abs(steps) > _RAMP_STEP).any() else None
+    steps = np.abs(np.diff(table.astype(int), axis=0)).max(axis=1)
+    # A ramp may mark its ends with other colours, and be padded.
+    is_ramp = np.count_nonzero(steps > _RAMP_STEP) <= 3 < np.count_nonzero(steps) / 4
+    return None if is_ramp else table.astype(np.uint8)
 
 
-def _nearest_entries(indices: np.ndarray, palette: np.ndarray, new: np.ndarray) -> np.ndarray:
+def _nearest_entries(
+    indices: np.ndarray, palette: np.ndarray, new: np.ndarray, missing: float | None
+) -> np.ndarray:
     filled, chosen = (palette[indices] != new).any(axis=-1), indices.copy()
     if filled.any():
-        used = np.unique(indices[~filled] if not filled.all() else indices)
+        used = np.unique(indices)
+        used = used[(palette[used] != missing).all(axis=1)]
         chosen[filled] = used[vq(new[filled].astype(float), palette[used].astype(float))[0]]
     return chosen
 

@@ -81,9 +81,9 @@ class _Outcome:
         reasons = variables[0]["left_because"]
         totals = {key: sum(each[key] for each in variables) for key in counts[0] if key not in reasons}
         because = Counter({key: sum(each["left_because"][key] for each in variables) for key in reasons})
-        left_in: dict[str, list[str]] = {}
+        left, left_in = totals["left"], dict[str, list[str]]()
         for spared, cells in self._spared_gaps:
-            totals["left"] += cells
+            left += cells
             because[spared.reason] += cells
             if spared.name is not None:
                 left_in.setdefault(spared.reason, []).append(str(spared.name))
@@ -91,6 +91,7 @@ class _Outcome:
             **self._settings,
             "cells": totals["observed"] + totals["filled"] + totals["left"],
             **totals,
+            "left": left,
             "left_because": dict(because),
             "left_in": left_in,
             "single_time": any(entry.cube.is_snapshot for entry in self._entries.values()),

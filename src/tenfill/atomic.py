@@ -4,8 +4,10 @@ Work towards OUT lies in two folders inside OUT.partial. Only those two are ever
 OUT.partial itself may be the user's, or hold files that the user put there.
 """
 
+import errno
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +15,7 @@ from pathlib import Path
 from tenfill.errors import InputError
 
 _DRAFTS, _KEPT = "tenfill-drafts", "tenfill-tiles"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def check_writable(path: Path, *, force: bool) -> None:
@@ -50,9 +53,10 @@ def atomic(path: Path) -> Iterator[Path]:
     ours = not staging.exists() or drafts.exists() or kept.exists()
     shutil.rmtree(drafts, ignore_errors=True)  # left by a run that was killed
     try:
-        staging.mkdir(exist_ok=True)
-        drafts.mkdir()
-        yield drafts / path.name
+        with naming_a_full_disk(path):
+            staging.mkdir(exist_ok=True)
+            drafts.mkdir()
+            yield drafts / path.name
         # The main file goes last: once it is there, so is everything that belongs to it.
         for draft in sorted(drafts.iterdir(), key=lambda draft: draft.name == path.name):
             _move(draft, path.with_name(draft.name))
@@ -64,6 +68,18 @@ def atomic(path: Path) -> Iterator[Path]:
                 staging.rmdir()
 
 
+@contextmanager
+def naming_a_full_disk(path: Path) -> Iterator[None]:
+    """For work towards `path`. Libraries often report a short write with neither its file nor its cause."""
+    try:
+        yield
+    except OSError as error:
+        cause = max(error.errno or 0, 0) or _why_unwritable(staging_folder(path))
+        if cause not in _NO_ROOM:
+            raise
+        raise OSError(cause, os.strerror(cause), str(path)) from error
+
+
 def staging_folder(path: Path) -> Path:
     return path.parent / f"{path.name}.partial"
 
@@ -71,6 +87,17 @@ def staging_folder(path: Path) -> Path:
 def kept_folder(path: Path) -> Path:
     """For finished work towards `path` that outlives an interruption."""
     return staging_folder(path) / _KEPT
+
+
+def _why_unwritable(folder: Path) -> int:
+    """The number of the error, or 0, when a file there grows a little longer than the longest."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as probe:
+            probe.seek(max((file.stat().st_size for file in folder.rglob("*")), default=0))
+            probe.write(bytes(1 << 20))
+    except OSError as error:
+        return error.errno or 0
+    return 0
 
 
 def _move(draft: Path, target: Path) -> None:

@@ -102,6 +102,12 @@ class CrossSpectrum:
     def precision(self, x: Array) -> Array:
         return self._through(x, -1.0, -1.0, -1.0)
 
+    def whitened(self, x: Array) -> Array:
+        return self._through(x, -1.0, -0.5, 0.0)
+
+    def whitened_adjoint(self, x: Array) -> Array:
+        return self._through(x, 0.0, -0.5, -1.0)
+
     def root(self, x: Array) -> Array:
         """A symmetric stand-in for the square root, which preconditions the precision on the gaps."""
         return self._through(x, 0.5, 0.5, 0.5)
@@ -119,5 +125,4 @@ class CrossSpectrum:
             z = torus.whole(
                 [mix @ ring for mix, ring in zip(self.mixes[power], torus.by_ring(z), strict=True)]
             )
-        z *= self.gains[after]
-        return torus.backward(z)
+        return torus.backward(z * self.gains[after] if after else z)

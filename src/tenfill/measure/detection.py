@@ -151,7 +151,7 @@ def warped(
     logarithm, root = at(0.0), at(0.5)
     centred = logarithm.warp(observed) - logarithm.warp(observed).mean()
     lognormal = abs(np.mean(centred**3)) < 0.3 * logarithm.spread**3
-    if gain(logarithm) > max(gain(root), WARP_GAIN / 3 if lognormal else WARP_GAIN * (not insist)):
+    if gain(logarithm) > max(gain(root), WARP_GAIN / 2 if lognormal else WARP_GAIN * (not insist)):
         return logarithm
     return root if insist or gain(root) > WARP_GAIN else at(1.0)
 

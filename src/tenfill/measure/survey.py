@@ -123,7 +123,7 @@ def ranks(rows: np.ndarray) -> np.ndarray:
 
 
 def survey(values: np.ndarray, axes: Sequence[Axis], scaled: Sequence[int] = ()) -> Survey:
-    steps, ordered = [], []
+    steps, ordered, faint = [], [], {}
     dense, wider = pooled(
         values, [a for a, axis in enumerate(axes) if a not in scaled and axis.kind != "unordered"]
     )
@@ -144,7 +144,14 @@ def survey(values: np.ndarray, axes: Sequence[Axis], scaled: Sequence[int] = ())
             by_rank = None if near < bar * far else differences(ranks(rows))
             alike = near < bar * far or (by_rank is not None and by_rank[0] < bar * by_rank[2])
         ordered.append(bool(alike))
+        if known.kind == "unknown" and near < far * min(
+            0.98, 1 - 10 / np.sqrt(np.count_nonzero(rows == rows))
+        ):
+            faint[axis] = near / lag / wider[axis]
         steps.append(max(near / lag / wider[axis] if alike else far, 1e-6))
+    # Under heavy noise, neighbours are only a little alike. Beside a clear order, that is not worth using.
+    for axis, step in faint.items() if not any(ordered) and not scaled else ():
+        steps[axis], ordered[axis] = step, True
     variables = tuple(axis for axis, known in enumerate(axes) if known.kind == "variables")
     return Survey(values.shape, tuple(steps), tuple(ordered), variables)
 

@@ -83,7 +83,8 @@ class Auto(Method):
             return Model.of(stage, trials), exam
         lessons, offered = [exam], stage
         if budget.lesson_cells and stage != MEAN and not exam.harder and (view := view_for(brief)):
-            lessons.append(exam_of(study, budget.lesson_cells))
+            if view[1]:  # a table has so few features that the search's cells will do
+                lessons.append(exam_of(study, budget.lesson_cells))
             offered = corrected(stage, view, lessons)
         for lesson in lessons:
             lesson.keep_only([])

@@ -17,7 +17,7 @@ from tenfill.threads import each
 FEWEST = 3000  # held-out cells to learn from
 MOST_SERIES = 2000
 TAMED = 4  # usual errors, at which one to be learned is cut off
-ROUNDS, LEAVES, DEPTH = 130, 48, 8
+ROUNDS, LEAVES, DEPTH = 100, 48, 8
 
 
 def view_for(brief: Brief) -> tuple[Space, bool] | None:

@@ -1,6 +1,7 @@
 """A Gaussian field whose cross-spectrum is learned from draws of itself."""
 
 from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 from scipy.fft import next_fast_len
@@ -9,7 +10,9 @@ from tenfill.arrays import Array, along, at_least, beside, energy, fourier, name
 from tenfill.errors import check_range
 from tenfill.gaussian.space import Space
 from tenfill.gaussian.spectral import CrossSpectrum, Torus
+from tenfill.numerics.differences import blur
 from tenfill.numerics.multilevel import conjugate_gradients
+from tenfill.numerics.pyramid import double, halve
 from tenfill.solver.block import Block, Stage
 
 MARGIN = 0.08  # of each axis, added as gaps, so that its ends do not meet on the torus
@@ -23,6 +26,8 @@ class Field(Stage):
         steps: Of conjugate gradients, in each solve.
         width: Of the bands in which the spectrum is smoothed, as a share of their frequency.
         shrinkage: How far the coherence in a band leans on that in others.
+        unevenness: The power of their local variance that the field's innovations are taken to have.
+        rooted: Whether skewed series are taken as their square roots.
     """
 
     space: Space
@@ -31,34 +36,50 @@ class Field(Stage):
     steps: int = 12
     width: float = 0.2
     shrinkage: float = 1.0
+    unevenness: float = 0.0
+    rooted: bool = False
 
     def __post_init__(self) -> None:
         check_range("number of rounds or steps", self.rounds, self.steps, low=1, high=1000)
         check_range("width or shrinkage", self.width, self.shrinkage)
+        check_range("unevenness", self.unevenness, high=1)
 
     def estimate(self, block: Block) -> Array:
         x, gaps = (self.space.stacked(part) for part in (block.fill(self.start), block.data.gaps))
-        xp, shape, rng = namespace(x), block.data.values.shape, np.random.default_rng(0)
+        xp, shape, rng = namespace(x), block.shape, np.random.default_rng(0)
+        roots = Roots(x, gaps) if self.rooted else None
+        x = roots.warp(x) if roots else x
         usual, crop = drift(x, self.space.period(shape)), tuple(slice(length) for length in x.shape)
         x, gaps = padded(x - usual, gaps)
         torus, nothing = Torus(x, self.width), xp.zeros_like(x)
 
+        def precision(x: Array) -> Array:
+            if not self.unevenness:
+                return spectrum.precision(x)
+            return spectrum.whitened_adjoint(spectrum.whitened(x) / scale**2)
+
         def conditioned(x: Array) -> Array:
             def precondition(residual: Array) -> Array:
-                return gaps * spectrum.root(residual)
+                return gaps * scale * spectrum.root(scale * residual)
 
-            return conjugate_gradients(spectrum.precision, nothing, x, gaps, self.steps, precondition)
+            return conjugate_gradients(precision, nothing, x, gaps, self.steps, precondition)
 
         draw, means = x, []
         for done in range(1, self.rounds + 1):
             spectrum = CrossSpectrum(torus, draw, self.shrinkage)
+            scale = (
+                local_scale(spectrum.whitened(draw), 1 - gaps, self.unevenness) if self.unevenness else 1.0
+            )
             x = conditioned(x)
             if done < self.rounds:
-                other = spectrum.coloured(beside(rng.standard_normal(x.shape, np.float32), x, x.dtype))
+                other = spectrum.coloured(
+                    scale * beside(rng.standard_normal(x.shape, np.float32), x, x.dtype)
+                )
                 draw = other + conditioned(x - (1 - gaps) * other)
             means += [x[crop]] * (2 * done > self.rounds)  # their mean has less of the draws' noise
             block.tick()
-        return self.space.unstacked(usual + sum(means) / len(means), shape)
+        x = usual + sum(means) / len(means)
+        return self.space.unstacked(roots.unwarp(x) if roots else x, shape)
 
     @property
     def inputs(self) -> tuple[Stage, ...]:
@@ -67,6 +88,45 @@ class Field(Stage):
     @property
     def ticks(self) -> int:
         return self.rounds
+
+
+class Roots:
+    """The square root of each series that has a long upper tail, counted from its least value."""
+
+    def __init__(self, x: Array, gaps: Array) -> None:
+        xp, over = namespace(x), tuple(range(1, x.ndim))
+        apart = x - xp.mean(x, axis=over, keepdims=True)
+        variance, third = (xp.mean(apart**power, axis=over, keepdims=True) for power in (2, 3))
+        self.skewed, self.unit = third > 0.8 * variance**1.5, xp.sqrt(variance) + 1e-20
+        self.origin = xp.min(x + 1e6 * gaps, axis=over, keepdims=True) - 0.05 * self.unit
+
+    def warp(self, x: Array) -> Array:
+        xp = namespace(x)
+        return xp.where(self.skewed, 2 * xp.sqrt(self.unit * at_least(x - self.origin, 0.0)), x)
+
+    def unwarp(self, x: Array) -> Array:
+        return namespace(x).where(self.skewed, self.origin + at_least(x, 0.0) ** 2 / (4 * self.unit), x)
+
+
+def local_scale(innovations: Array, seen: Array, power: float) -> Array:
+    """That power of their size round each cell: partly the series' own, and partly that of all."""
+    xp, weights = namespace(seen), seen + 0.05
+
+    def near(x: Array) -> Array:
+        halved = [axis for _ in range(2) for axis in range(1, x.ndim)]
+        lengths = []
+        for axis in halved:
+            lengths.append(x.shape[axis])
+            x = halve(x, axis)
+        x = reduce(blur, halved * 2, x) / 2 ** len(halved)
+        return reduce(lambda x, step: double(x, *step), reversed(list(zip(halved, lengths, strict=True))), x)
+
+    sums, counts = near(energy(innovations) * weights), near(weights)
+    common = xp.sum(sums, axis=0, keepdims=True) / xp.sum(counts, axis=0, keepdims=True)
+    variance = (((sums + 0.05 * common) / (counts + 0.05) + 1e-3) * (common + 1e-3)) ** (power / 2)
+    over = tuple(range(1, seen.ndim))
+    level = xp.sum(energy(innovations) * weights / variance, axis=over, keepdims=True)
+    return xp.sqrt(variance * (level / xp.sum(weights, axis=over, keepdims=True) + 1e-6))
 
 
 def drift(x: Array, period: int) -> Array:

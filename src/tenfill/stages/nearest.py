@@ -12,7 +12,7 @@ from tenfill.solver.block import Block, Stage
 from tenfill.stages.row_mixture import halfway_to_normal, rows_of, warp
 from tenfill.threads import each
 
-CELL, POOL = 200, 3000  # rows that are looked for together, and rows that they are looked for among
+CELL, POOL = 200, 6000  # rows that are looked for together, and rows that they are looked for among
 NEIGHBOURS = 40
 GUESSED = 0.1  # what a neighbour's filled cell counts for, and the square distance that it adds
 

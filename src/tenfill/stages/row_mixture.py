@@ -74,7 +74,7 @@ class RowMixture(Stage):
         gaussians, seen, warped = Gaussians(*parameters), ~np.isnan(rows), warp(rows, knots)
         filled = np.where(seen, warped, 0)
         pooled = Gaussians(*_as_one(*parameters)).complete(filled, seen, np.zeros((len(rows), 1), int)).mean
-        for choices in (CHOICES, CHOICES + 2) if len(gaussians.sizes) > 1 else ():
+        for choices in (CHOICES, 3 * CHOICES) if len(gaussians.sizes) > 1 else ():
             completion = gaussians.complete(filled, seen, gaussians.likeliest(pooled, choices, SLACK))
             pooled = completion.mean
         return beside(

@@ -1,7 +1,7 @@
 """The kinds of model that `auto` tries, in the order in which it tries them."""
 
 from tenfill.methods.families.family import Brief, Family, Knob, Switch
-from tenfill.methods.families.gaussian_fields import CYCLE, FIELD, PATCH_MIXTURE, linear
+from tenfill.methods.families.gaussian_fields import CYCLE, FIELD, PATCH_MIXTURE, SERIES_FIELD, linear
 from tenfill.methods.families.norms import LOW_RANK, PATCHES, SMOOTH, SPECTRUM, TRUNCATED, unfolded
 from tenfill.methods.families.tabular import DRIVERS, GAUSSIAN, NEAREST, mixture
 
@@ -12,6 +12,7 @@ FAMILIES: tuple[Family, ...] = (
     CYCLE,
     GAUSSIAN,
     SMOOTH,
+    SERIES_FIELD,
     LOW_RANK,
     TRUNCATED,
     SPECTRUM,
@@ -20,9 +21,9 @@ FAMILIES: tuple[Family, ...] = (
     PATCHES,
     PATCH_MIXTURE,
     FIELD,
-    mixture(15, 24),
-    mixture(2, 150),
-    mixture(6, 64),
+    mixture(6, 64, wanted=lambda brief: not (brief.large or brief.quick)),
+    mixture(2, 150, wanted=lambda brief: not brief.quick),
+    mixture(15, 24, wanted=lambda brief: True),
     NEAREST,
     DRIVERS,
 )

@@ -4,7 +4,7 @@ from math import prod
 
 from tenfill.gaussian.space import Space
 from tenfill.measure.survey import period
-from tenfill.methods.families.family import Brief, Family, Values
+from tenfill.methods.families.family import Brief, Family, Knob, Values
 from tenfill.methods.families.norms import patch_shape
 from tenfill.problem import variable_of
 from tenfill.stages.cycle import Cycle
@@ -13,6 +13,7 @@ from tenfill.stages.patch_mixture import PatchMixture
 from tenfill.stages.plain import MEAN, Linear
 
 MOST_SERIES = 400  # whose coherence is learned
+CHEAP_SERIES = 32  # for which a field may be solved several times
 MOST_CYCLES = 32  # variables, in each of which a period is sought
 
 
@@ -49,24 +50,54 @@ CYCLE = Family("cycle", lambda brief, values: _cycle(brief) or MEAN)
 
 
 def _field(brief: Brief, values: Values) -> Field:
-    return Field(brief.survey.space(brief.chained, shortest=8), brief.start, round(4 * brief.pace))
+    steps = 20 if _series(brief) > 1 and not brief.quick else 12
+    space = brief.survey.space(brief.chained, shortest=8)
+    settings = {"shrinkage": 1.5, "unevenness": 0.7, **values}
+    return Field(space, brief.start, round(4 * brief.pace), steps, rooted=True, **settings)
 
 
-def _suits_a_field(brief: Brief) -> bool:
-    space, axes = brief.survey.space(brief.chained, shortest=8), brief.study.problem.axes
-    if not space.dimensions or brief.study.problem.values.dtype.kind == "c":
-        return False
+def _series(brief: Brief) -> int:
+    """How many a field would have, or 0 if it does not suit the data."""
+    space, problem = brief.survey.space(brief.chained, shortest=8), brief.study.problem
+    if not space.dimensions or problem.values.dtype.kind == "c" or (brief.quick and brief.large):
+        return 0
     series = prod(brief.survey.shape) // prod(space.lengths(brief.survey.shape))
-    even = all(axes[axis].positions is None for axis in space.axes)
-    # Among scattered gaps, patches follow the texture better than one spectrum can.
-    textured = (
-        min(brief.standing.get(name, 2) for name in ("patches", "mixture of patches")) < 1.02
-        and brief.depth < 2.5
+    return series * (
+        series <= MOST_SERIES and all(problem.axes[axis].positions is None for axis in space.axes)
     )
-    return even and not textured and series <= MOST_SERIES and not (brief.quick and brief.large)
 
 
-FIELD = Family("field", _field, applies=_suits_a_field, price=2)
+def _textured(brief: Brief) -> bool:
+    """Whether patches follow the data better than one spectrum does."""
+    return 1.015 * brief.standing.get("patches", 2) < brief.standing.get("spectrum", 1)
+
+
+def _of_stations(brief: Brief) -> bool:
+    return _series(brief) > 1 and brief.survey.space(brief.chained, shortest=8).dimensions == 1
+
+
+# Among series in time it tends to lead, and goes first. Elsewhere it needs a good start, and goes last.
+SERIES_FIELD = Family(
+    "field of series",
+    _field,
+    lambda brief: [Knob("shrinkage", 1.5, 3), Knob("width", 0.2, 2)],
+    applies=_of_stations,
+    trials=lambda brief: 0.25 * (_series(brief) <= CHEAP_SERIES),
+    price=2,
+)
+FIELD = Family(
+    "field",
+    _field,
+    applies=lambda brief: (
+        bool(_series(brief))
+        and not (_textured(brief) and brief.depth < 2.5)
+        and (
+            not _of_stations(brief)
+            or (brief.standing.get("field of series", 2) > 1.05 and _series(brief) <= CHEAP_SERIES)
+        )
+    ),
+    price=2,
+)
 
 
 def _patch_mixture(brief: Brief, values: Values) -> PatchMixture:
@@ -82,9 +113,7 @@ PATCH_MIXTURE = Family(
     "mixture of patches",
     _patch_mixture,
     applies=lambda brief: (
-        brief.standing.get("patches", 2) < 1.02
-        and len(brief.spatial) == 2
-        and brief.study.problem.values.dtype.kind != "c"
+        _textured(brief) and len(brief.spatial) == 2 and brief.study.problem.values.dtype.kind != "c"
     ),
     price=3,
 )

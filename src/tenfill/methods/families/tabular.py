@@ -1,5 +1,6 @@
 """The families that fill each row of a table from its other columns."""
 
+from collections.abc import Callable
 from math import prod
 
 from tenfill.gaussian.space import Space
@@ -33,7 +34,7 @@ def _has_clusters(brief: Brief) -> bool:
     return _is_table(brief) and min(brief.standing.get(name, 2) for name in ("gaussian", "mixture")) < 1.15
 
 
-def mixture(rows_each: int, most: int) -> Family:
+def mixture(rows_each: int, most: int, wanted: Callable[[Brief], bool]) -> Family:
     """With a component for about so many rows for each column."""
 
     def components(brief: Brief) -> int:
@@ -43,11 +44,9 @@ def mixture(rows_each: int, most: int) -> Family:
     return Family(
         "mixture",
         lambda brief, values: RowMixture(
-            columns(brief), components(brief), round(8 * brief.pace), seed=rows_each
+            columns(brief), components(brief), round(5 * brief.pace), seed=rows_each
         ),
-        applies=lambda brief: (
-            _has_clusters(brief) and components(brief) > 1 and (rows_each == 6 or not brief.quick)
-        ),
+        applies=lambda brief: _has_clusters(brief) and components(brief) > 1 and wanted(brief),
     )
 
 
@@ -55,7 +54,7 @@ GAUSSIAN = Family("gaussian", lambda brief, values: RowMixture(columns(brief)), 
 NEAREST = Family(
     "nearest rows",
     lambda brief, values: Nearest(columns(brief), brief.start, values["sharpness"]),
-    lambda brief: [Knob("sharpness", 2.5, 2)],
+    lambda brief: [Knob("sharpness", 3.5, 2)],
     applies=_has_clusters,
     trials=lambda brief: 0,
 )
@@ -65,6 +64,8 @@ def _has_drivers(brief: Brief) -> bool:
     wanted = brief.study.problem.wanted
     gappy = wanted.any(tuple(a for a in range(wanted.ndim) if a not in columns(brief).axes)).sum()
     promising = brief.standing.get("gaussian", 2) < 1.5 and not brief.quick
+    # On rows in no order, they add little to the mixtures for what they cost.
+    promising &= bool(brief.survey.smooth) or brief.study.effort == "best"
     return _is_table(brief) and promising and gappy <= MOST_TREES and _size(brief)[0] >= 200
 
 

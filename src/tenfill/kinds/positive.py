@@ -76,7 +76,7 @@ class Positive(Number):
         ratio = (sizes @ (mean + self.shift - true) ** 2 + 1e-300) / (sizes @ std**2 + 1e-300)
         # A long tail is seldom in the exam, so a small sample may raise the error but hardly lower it.
         return replace(
-            tuned, doubt=float(ratio ** (belief(sizes * std**2, 3 if ratio > 1 else 3 * EVIDENCE) / 2))
+            tuned, doubt=float(ratio ** (belief(sizes * std**2, 3 if ratio > 1 else EVIDENCE) / 2))
         )
 
     def _expected(self, guess: Guess, given: np.ndarray, wanted: np.ndarray) -> Guess:

@@ -12,6 +12,7 @@ from tenfill.solver.block import Stage
 from tenfill.threads import each
 
 FITTED_CELLS = 20_000
+SPAN = 2.5
 FITTED_NUMBERS = 8  # that are learned of each variable, in effect
 # Cells' worth of evidence for: a sign says nothing; a variable is like the rest; a depth is like the rest.
 FOR_SIGNS, FOR_VARIABLES, FOR_DEPTHS = 60.0, 0.3, 6.0
@@ -31,7 +32,9 @@ def calibrate(stage: Stage, exam: Exam) -> tuple[Calibration, np.ndarray]:
     squares, knots = energy(exam.residuals(stage)).astype(float) + 1e-16, hats(exam.depths)
     weights = exam.worth * exam.weights * len(own)
 
-    def mean_by_variable(x: np.ndarray, weights: np.ndarray, usual: float, evidence: float) -> np.ndarray:
+    def mean_by_variable(
+        x: np.ndarray, weights: np.ndarray, usual: float | np.ndarray, evidence: float
+    ) -> np.ndarray:
         return (exam.by_variable(weights * x) + evidence * usual) / (exam.by_variable(weights) + evidence)
 
     def levels(score: np.ndarray) -> np.ndarray:
@@ -44,13 +47,16 @@ def calibrate(stage: Stage, exam: Exam) -> tuple[Calibration, np.ndarray]:
     centres = np.array(
         [mean_by_variable(x, weights, np.average(x, weights=weights), 1e-9) for x in signs.T]
     ).T
-    reached = np.full(len(centres), -np.inf)
-    np.maximum.at(reached, own, signs[:, 0])
+    least, most = np.full(len(centres), np.inf), np.full(len(centres), -np.inf)
+    np.minimum.at(least, own, signs[:, 0])
+    np.maximum.at(most, own, signs[:, 0])
     signs -= centres[own]
-    ranges = tuple(zip(signs.min(axis=0).tolist(), signs.max(axis=0).tolist(), strict=True))
     prior = signs[:, 0].copy()
+    # All variables share the slopes, which one whose variance spans many orders would otherwise set.
+    signs[:, 0] = prior.clip(-SPAN, SPAN)
+    ranges = tuple(zip(signs.min(axis=0).tolist(), signs.max(axis=0).tolist(), strict=True))
     if exam.harder:  # its cells' surroundings are not those of the real gaps
-        signs[:], ranges = 0, (ranges[0], *[(-100.0, 100.0)] * (len(ranges) - 1))
+        signs[:], ranges = 0, ((-100.0, 100.0),) * len(ranges)
     signs[:, LOCAL] *= fading(exam.depths)[:, None]
 
     stride, score, slopes = 1 + len(own) // FITTED_CELLS, prior, np.zeros(signs.shape[1])
@@ -60,14 +66,22 @@ def calibrate(stage: Stage, exam: Exam) -> tuple[Calibration, np.ndarray]:
         score = prior + signs @ slopes
     level = levels(score + centres[own, 0]) + centres[:, 0]
     offsets = np.repeat(level[:, None], len(knots), axis=1)
+    ratios = squares * np.exp(-score - level[own])
     for knot, shares in enumerate(knots * weights):
-        ratios = squares * np.exp(-score - level[own])
-        common = (shares @ ratios + FOR_DEPTHS) / (shares.sum() + FOR_DEPTHS)
-        each_own = mean_by_variable(ratios, shares, common, 2 * FOR_DEPTHS) if len(level) > 1 else common
-        offsets[:, knot] += np.log(each_own)
+        usual = np.full(len(level), (shares @ ratios + FOR_DEPTHS) / (shares.sum() + FOR_DEPTHS))
+        if knot == len(knots) - 1 and exam.anchor.local:
+            # Few gaps are deep. There, the covariance knows the anchor's error better than they do.
+            theirs = energy(anchor_misses(exam, shares > 0))
+            gains = (exam.by_variable(shares * squares) + 1e-30) / (exam.by_variable(shares * theirs) + 1e-30)
+            signed = mean_by_variable(np.exp(score - prior), shares, 1, 1e-9)
+            usual = np.minimum(gains, 2) * np.exp(centres[:, 0] - level) / signed
+        elif len(level) == 1:
+            usual[:] = 1
+        offsets[:, knot] += np.log(mean_by_variable(ratios, shares, usual, FOR_DEPTHS * min(len(level), 2)))
     offset = (offsets[own].T * knots).sum(axis=0)
-    bend = curve(score, squares * np.exp(-offset), weights)
-    told = np.exp(score + offset + np.interp(score, [x for x, _ in bend], [y for _, y in bend]))
+    told, local = np.exp(score + offset), signs @ slopes
+    bend = curve(local, squares, told, weights, mean_by_variable(told, weights, 1, 1e-30)[own])
+    told *= np.exp(np.interp(local, [x for x, _ in bend], [y for _, y in bend]))
     evidence = 2 * mean_by_variable(told, weights, 1, 1e-30)
     true, said = (exam.by_variable(weights * x) + evidence for x in (squares, told))
     # The covariance and the blend were fitted to these cells too, which flatters them if they are few.
@@ -80,17 +94,33 @@ def calibrate(stage: Stage, exam: Exam) -> tuple[Calibration, np.ndarray]:
         ranges,
         bend,
         Fitted.of(offsets),
-        Fitted.of(np.exp(reached)),
+        Fitted.of(np.nan_to_num(np.column_stack([least, most]), posinf=-70, neginf=-70)),
         sum(share for label, share in stage.weights.items() if label not in exam.anchor.weights),
     )
     return calibration, np.sqrt(told * (true / said)[own])
 
 
-def curve(scores: np.ndarray, squares: np.ndarray, weights: np.ndarray) -> tuple[tuple[float, float], ...]:
-    """Knots of the correction to exp(score) that makes the mean square error right in each band of scores.
+def anchor_misses(exam: Exam, chosen: np.ndarray) -> np.ndarray:
+    """Its errors at the chosen held-out cells, and 0 at the others."""
+    misses = np.zeros_like(exam.truth)
+    parts = np.split(chosen, np.cumsum([len(sheet.held) for sheet in exam.sheets])[:-1])
+    fills = each(
+        lambda pair: exam.anchor.at(pair[0].block, pair[0].held[pair[1]]),
+        zip(exam.sheets, parts, strict=True),
+    )
+    misses[chosen] = np.concatenate(fills) - exam.truth[chosen]
+    return misses
+
+
+def curve(
+    scores: np.ndarray, squares: np.ndarray, told: np.ndarray, weights: np.ndarray, units: np.ndarray
+) -> tuple[tuple[float, float], ...]:
+    """Knots of the correction that makes the mean square error, in `units`, right in each band of scores.
 
     The bands narrow towards the top, where a few cells hold most of the error.
     """
+    if not np.ptp(scores):
+        return ((0.0, 0.0),)
     order = np.argsort(scores)
     counted = np.cumsum(weights[order])
     edges = [
@@ -99,8 +129,8 @@ def curve(scores: np.ndarray, squares: np.ndarray, weights: np.ndarray) -> tuple
     knots = []
     for band in np.split(order, np.unique(edges).astype(int)):
         if len(band):
-            ratio = weights[band] @ squares[band] / (weights[band] @ np.exp(scores[band]))
-            knots.append((float(np.average(scores[band], weights=weights[band])), float(np.log(ratio))))
+            true, said = (weights[band] @ (x[band] / units[band]) for x in (squares, told))
+            knots.append((float(np.average(scores[band], weights=weights[band])), float(np.log(true / said))))
     return tuple(knots)
 
 

@@ -104,6 +104,10 @@ class Marks:
                 continue
             prior = np.equal(own, anchor)[None].astype(float) if leans else None
             common = leaning(pooled[None], prior, self.pooled_counts[knot : knot + 1])
+            if (
+                prior is not None and len(grams) > 1
+            ):  # a variable is like the rest only if their weights serve it
+                common = np.where((loss_of(common, grams) <= loss_of(prior, grams))[:, None], common, prior)
             weights[:, knot, own] = leaning(grams, common, self.counts[:, knot]) if len(grams) > 1 else common
         return weights
 

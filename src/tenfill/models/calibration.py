@@ -29,7 +29,7 @@ class Calibration:
         ranges: Of each sign about its centre, over the held-out cells. Its slope is not trusted beyond.
         curve: Knots of a correction by the sum of the signs.
         offsets: For each variable, at each knot of depth.
-        reached: For each variable, the greatest variance that the anchor gave a held-out cell.
+        reached: For each variable, the least and greatest variance that the anchor gave a held-out cell.
         others: The share of the fill that is not the anchor's.
     """
 
@@ -49,23 +49,23 @@ class Calibration:
         def own(table: np.ndarray) -> Array:
             return beside(for_variables(table, variables)[variables], fade, fade.dtype)
 
-        prior = xp.exp(signs[0])
+        prior, (least, most) = signs[0], map(own, self.reached.array.T)
         signs = [sign - own(centre) for sign, centre in zip(signs, self.centres.array.T, strict=False)]
         terms = [
             slope * clamp(sign, *ends) if slope else 0.0
             for sign, slope, ends in zip(signs, self.slopes, self.ranges, strict=False)
         ]
-        score = signs[0] + terms[0] + fade * sum(terms[LOCAL]) + sum(terms[LOCAL.stop :])
-        logarithm = score + self.curve[0][1]
+        score = terms[0] + fade * sum(terms[LOCAL]) + sum(terms[LOCAL.stop :])
+        logarithm = signs[0] + score + self.curve[0][1]
         for (left, low), (right, high) in pairwise(self.curve):
             logarithm += (high - low) / max(right - left, 1e-6) * (clamp(score, left, right) - left)
         # Nearer to the data than any held-out cell, other stages need not gain as fast as the anchor.
-        logarithm += 0.35 * self.others * at_least(self.ranges[0][0] - signs[0], 0.0)
+        logarithm += self.others / 2 * at_least(least - prior, 0.0)
         logarithm += by_depth(for_variables(self.offsets.array, variables), variables, block.depth)
         # Data that is rougher or smoother than any in the exam errs in proportion.
         low, high = self.ranges[1]
         beyond = signs[1] - clamp(signs[1], low - SLACK, high + SLACK)
         logarithm += fade * (beyond + clamp(beyond, 0.0, high * max(1 - self.slopes[1], 0) + SLACK))
         # What a gap costs beyond the depth of the exam, no model is known to save.
-        variance = xp.maximum(xp.exp(clamp(logarithm, -60.0, 30.0)), prior - own(self.reached.array))
+        variance = xp.maximum(xp.exp(clamp(logarithm, -60.0, 30.0)), xp.exp(prior) - xp.exp(most))
         return xp.sqrt(at_least(variance, 0.0))

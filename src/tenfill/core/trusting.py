@@ -1,15 +1,17 @@
 """What the observed cells are, before any model sees them: their kinds, and which of them are wild."""
 
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 
 from tenfill.arrays import Array, beside, energy, namespace, real_dtype, to_host
 from tenfill.kinds.coding import Coding
 from tenfill.kinds.number import Number
-from tenfill.measure.detection import kind_of, lines_of
+from tenfill.measure.detection import kind_of, lines_of, sampled
 from tenfill.measure.lay_out import variable_axes
 from tenfill.measure.outliers import wild_cells
+from tenfill.measure.survey import has_order
 from tenfill.methods.method import Method
 from tenfill.problem import Axis, Problem
 from tenfill.threads import each
@@ -18,8 +20,11 @@ from tenfill.threads import each
 def coding_for(problem: Problem, method: Method) -> Coding | None:
     """None if the values are taken as they come, as the published methods do."""
     problem, known = problem.on_the_host(), method.coding
-    if known and not any(problem.kinds):
-        return known.suited(problem)
+    if known:
+        suited = known.suited(problem)
+        names = zip(cycle(problem.kinds), (type(kind).__name__.lower() for kind in suited.kinds))
+        if all(asked in ("", name) for asked, name in names):
+            return suited
     if not (method.detects or any(problem.kinds)):
         return None
     coding = Coding(
@@ -52,8 +57,9 @@ def trusted(problem: Problem, coding: Coding | None, robust: bool) -> tuple[Prob
     axes = others(problem, coding)
 
     def wild_in(kind: Number, own: np.ndarray) -> np.ndarray:
-        judged = kind.judged(own) if own.ndim else None
-        return np.zeros(own.shape, bool) if judged is None else wild_cells(judged, lines_of(axes, own.shape))
+        lines = lines_of(axes, own.shape)
+        judged = kind.judged(own, any(has_order(sampled(own, line)) for line in lines)) if own.ndim else None
+        return np.zeros(own.shape, bool) if judged is None else wild_cells(judged, lines)
 
     wild = coding.whole(np.array([wild_in(*pair) for pair in coding.variables(problem)]), values.shape)
     if wild.any():

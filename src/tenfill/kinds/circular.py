@@ -33,7 +33,7 @@ class Angle(Number):
         radians = values * (2 * np.pi / self.turn)
         return np.stack([np.cos(radians), np.sin(radians)], axis=-1)
 
-    def judged(self, values: np.ndarray) -> None:
+    def judged(self, values: np.ndarray, vouched: bool) -> None:
         return None
 
     def _expected(self, guess: Guess, given: np.ndarray, wanted: np.ndarray) -> Guess:

@@ -20,7 +20,7 @@ class Cumulative(Number):
 
     line: Space
 
-    def judged(self, values: np.ndarray) -> None:
+    def judged(self, values: np.ndarray, vouched: bool) -> None:
         return None
 
     def _expected(self, guess: Guess, given: np.ndarray, wanted: np.ndarray) -> Guess:

@@ -44,8 +44,8 @@ class Number:
         """The numbers that the models see, with a last axis of channels."""
         return values[..., None]
 
-    def judged(self, values: np.ndarray) -> np.ndarray | None:
-        """The scale on which a cell may be found wild, if any may."""
+    def judged(self, values: np.ndarray, vouched: bool) -> np.ndarray | None:
+        """The scale on which a cell may be found wild, if any may. `vouched`: neighbours are alike."""
         return None if self.levels else values
 
     def decode(self, guess: Guess, given: np.ndarray, wanted: np.ndarray) -> Guess:

@@ -122,6 +122,12 @@ def ranks(rows: np.ndarray) -> np.ndarray:
     return ranked
 
 
+def has_order(rows: np.ndarray, bar: float = 0.85) -> bool:
+    """By ranks, since a few wild cells, such as cosmic rays, hide the order from squares."""
+    found = differences(ranks(rows))
+    return found is not None and found[0] < bar * found[2]
+
+
 def survey(values: np.ndarray, axes: Sequence[Axis], scaled: Sequence[int] = ()) -> Survey:
     steps, ordered, faint = [], [], {}
     dense, wider = pooled(
@@ -140,9 +146,7 @@ def survey(values: np.ndarray, axes: Sequence[Axis], scaled: Sequence[int] = ())
         if known.kind == "unknown" and dense.shape[axis] > 3:
             # On a short axis, neighbours are often somewhat alike by chance.
             bar = min(0.85, 1 - 1.2 / np.sqrt(dense.shape[axis]))
-            # A few wild cells, such as cosmic rays, hide the order from squares but not from ranks.
-            by_rank = None if near < bar * far else differences(ranks(rows))
-            alike = near < bar * far or (by_rank is not None and by_rank[0] < bar * by_rank[2])
+            alike = near < bar * far or has_order(rows, bar)
         ordered.append(bool(alike))
         if known.kind == "unknown" and near < far * min(
             0.98, 1 - 10 / np.sqrt(np.count_nonzero(rows == rows))

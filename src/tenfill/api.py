@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from tenfill import threads
+from tenfill.arrays import Array, to_host
 from tenfill.containers.axes import Axes
 from tenfill.containers.lazy import is_lazy
 from tenfill.core.apply import Recovery
@@ -18,9 +20,10 @@ from tenfill.methods.catalogue import EFFORTS, METHODS
 from tenfill.methods.method import Method
 from tenfill.methods.presets import Preset
 from tenfill.methods.resolving import Asked, for_grid, resolve
+from tenfill.plan.covariates import informed
 from tenfill.plan.jobs import Job, Plan, make_plan
 from tenfill.plan.options import Bounds, Kinds, MaxGap, Options
-from tenfill.problem import Effort, Problem, Progress, portions, quiet
+from tenfill.problem import Effort, Progress, portions, quiet
 from tenfill.results.comparison import Comparison, Filler, compare_methods
 from tenfill.results.result import Result, Separated
 from tenfill.separation import robust_pca
@@ -42,6 +45,7 @@ def fill(
     seed: int = 0,
     progress: Progress | None = None,
     variables: Hashable | Sequence[Hashable] = None,
+    ignore: Hashable | Sequence[Hashable] = None,
     axes: Axes | None = None,
     keys: Hashable | Sequence[Hashable] = None,
     add_rows: bool = False,
@@ -72,7 +76,9 @@ def fill(
         max_gap: Longer outages along time (or else the first axis) stay empty: steps, or "6h".
         seed: One seed gives one answer.
         progress: Called with the share of the work that is done.
-        variables: The variables or columns to fill. By default, every continuous one.
+        variables: The variables or columns to fill. By default, every continuous one; text, booleans
+            and flags are filled only if they are named. `auto` learns from the others too.
+        ignore: Variables or columns that are neither filled nor learned from.
         axes: A name or kind ("ordered", "unordered", "variables") for each axis, or a mapping of some.
         keys: The key columns of a long table.
         add_rows: Add and fill the rows that a table lacks.
@@ -90,7 +96,9 @@ def fill(
     """
     start, report = time.perf_counter(), progress or quiet
     chosen, settings = resolve(method), _settings(effort, seed, device, denoise, trust)
-    options = Options(missing, skip, only, bounds, max_gap, variables, axes, keys, add_rows, day_first, kinds)
+    options = Options(
+        missing, skip, only, bounds, max_gap, variables, axes, keys, add_rows, day_first, kinds, ignore
+    )
     told = {"method": chosen.title, "effort": effort, "seed": settings.seed}
     if run is not None and not is_lazy(data):
         raise InputError("run= is for data that Dask holds. Chunk the data, or leave it out.")
@@ -105,7 +113,7 @@ def fill(
             plan, solved = make_plan(data, options), []
             jobs = [job for job in plan.jobs if denoise or job.has_gaps]
             for job, step in zip(jobs, portions(report, [job.size for job in jobs]), strict=True):
-                solved.append((job, _recover(job.problem(), job, plan, chosen, settings, device, step)))
+                solved.append(_recover(job, plan, chosen, settings, device, step))
             result = Result(plan, solved, denoise, told, start)
     report(1.0)
     return result
@@ -145,7 +153,11 @@ def compare(
     steps = portions(report, [job.size for _ in tried for job in jobs])
 
     def filler(method: Method) -> Filler:
-        return lambda job, problem: _recover(problem, job, plan, method, settings, device, next(steps)).values
+        def estimates(job: Job) -> dict[Hashable, Array]:
+            job, recovery = _recover(job, plan, method, settings, device, next(steps))
+            return job.split(to_host(recovery.values))
+
+        return estimates
 
     with threads.workers(workers):
         comparison = compare_methods(jobs, [(method.title, filler(method)) for method in tried], keep, seed)
@@ -169,7 +181,7 @@ def separate(
         options: How to read the data, as in `fill`: `missing`, `skip`, `variables` and so on.
     """
     start, settings, report = time.perf_counter(), _settings(effort, seed, device), progress or quiet
-    plan, solved = make_plan(data, Options(**options)), []
+    plan, solved = make_plan(data, replace(Options(**options), kinds="number")), []
     with threads.workers(workers):
         for job, step in zip(plan.jobs, portions(report, [job.size for job in plan.jobs]), strict=True):
             solve = partial(robust_pca.separate, settings=settings, progress=step)
@@ -188,7 +200,10 @@ def _settings(effort: Effort, seed: int, device: Any, denoise: bool = False, tru
 
 
 def _recover(
-    problem: Problem, job: Job, plan: Plan, method: Method, settings: Settings, device: Any, step: Progress
-) -> Recovery:
+    job: Job, plan: Plan, method: Method, settings: Settings, device: Any, step: Progress
+) -> tuple[Job, Recovery]:
     own = for_grid(method, job.name, [other.name for other in plan.jobs])
-    return solve_on(device, partial(recover, method=own, settings=settings, progress=step), problem)
+    job = informed(job, plan, own)
+    return job, solve_on(
+        device, partial(recover, method=own, settings=settings, progress=step), job.problem()
+    )

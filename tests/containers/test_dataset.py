@@ -62,11 +62,11 @@ def test_a_dataset_differs_only_in_its_gaps(ocean):
     assert result.filled.wind[2] == pytest.approx(5, abs=0.2)
 
 
-def test_flags_masks_codes_and_text_are_never_filled(ocean):
+def test_flags_masks_codes_and_text_are_not_filled_unasked(ocean):
     result = fill(ocean)
     assert result.summary()["not_filled"] == ["sea", "quality_level", "ice", "source"]
-    with pytest.raises(tenfill.InputError, match="ice holds flags"):
-        fill(ocean, variables="ice")
+    with pytest.raises(tenfill.InputError, match="'source' has 6 labels"):
+        fill(ocean, variables="source")
 
 
 @pytest.mark.parametrize("chunks", [None, 3])

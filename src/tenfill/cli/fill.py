@@ -1,5 +1,6 @@
 """`tenfill fill`: read, fill, write."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
@@ -106,6 +107,7 @@ def fill(
     named_kinds = dict(text.rpartition("=")[::2] for text in kinds)
     parts.check_names(filter(None, [*dict(bounds), *named_kinds]))
     for number, (part, arguments) in enumerate(parts.arguments.items()):
+        _check_storable(arguments["data"].data, arguments["variables"] or ())
         arguments["run"] = large.run_for(arguments["data"], output, number, memory, scheduler)
         arguments["method"] = saved.parts.get(f"[{part}]", saved) if saved else method
         arguments["bounds"] = _by_name("--bounds", dict(bounds), parts, part)
@@ -115,14 +117,15 @@ def fill(
     with naming_a_full_disk(output):  # a large file's tiles are written as they are solved
         results = parts.run(tenfill.fill, "Filling")
     # A large result reads its tiles, which are gone once the output is whole.
-    filled = {part: result.summary()["filled"] for part, result in results.items()}
-    foremost = results[max(filled, key=filled.__getitem__)]
+    summaries = {part: result.summary() for part, result in results.items()}
+    foremost = results[max(summaries, key=lambda part: summaries[part]["filled"])]
     figure = foremost.plot() if report else None
 
     updates = {
         part: io.Update(
             result.denoised if settings["denoise"] else result.filled,
             {name: result.gaps if name == "filled" else _std(result) for name in companions},
+            {each["name"] for each in summaries[part]["variables"] if each["wrong"] is not None},
         )
         for part, result in results.items()
     }
@@ -144,6 +147,15 @@ def _std(result: "tenfill.Result") -> Any:
 
     with np.errstate(invalid="ignore"):
         return 0.0 / (1 - result.gaps) if result.std is None else result.std
+
+
+def _check_storable(data: io.Data, variables: Sequence[str]) -> None:
+    for name in variables if hasattr(data, "data_vars") else ():
+        if data[name].dtype.kind not in "iufc":
+            raise InputError(
+                f"{name!r} holds no numbers, and only those are written to NetCDF and Zarr. "
+                "Store its labels as flag_values, or fill it in Python."
+            )
 
 
 def _check_apart(paths: list[Path]) -> None:

@@ -24,15 +24,19 @@ class Parts:
         only: str | None,
         skip: str | None,
         variables: tuple[str, ...],
+        ignore: tuple[str, ...],
         keys: tuple[str, ...],
         sheet: str | None,
         decimal: str | None,
         lazy_above: int | None = None,
         **settings: Any,
     ) -> None:
+        from tenfill.plan.options import check_not_ignored  # NumPy would slow the command's --help
+
         numbers = [each.value for each in missing if not isinstance(each.value, str)]
         options = io.ReadOptions(
             variables=variables or None,
+            ignored=ignore,
             missing=numbers[0] if numbers else None,
             markers=tuple(word for each in missing for word in each.words),
             lazy_above=lazy_above,
@@ -46,12 +50,17 @@ class Parts:
             raise InputError(
                 f"--missing {words[0]} is not a number. For a file or variable of gaps, use --gaps."
             )
-        self.check_names([*variables, *(each.name for each in markers if each.name)])
+        self.check_names([*variables, *ignore, *(each.name for each in markers if each.name)])
+        check_not_ignored(variables, ignore)
 
         self.arguments: dict[str, dict[str, Any]] = {}
         spared = list(self.source.spared)
         for part, data in self.source.parts.items():
             chosen = [name for name in variables if name in self.names(part)]
+            ignored = [name for name in ignore if name in self.names(part)]
+            if ignored and len(ignored) == len(self.names(part)):
+                spared += (replace(each, reason="ignored") for each in _left_out(part, data))
+                continue
             if (variables and not chosen) or (part in (gaps, only, skip) and part not in variables):
                 spared += _left_out(part, data)
                 continue
@@ -66,13 +75,14 @@ class Parts:
             self.arguments[part] = settings | {
                 "data": self.source.hinted(part),
                 "variables": chosen if chosen and is_labelled(data) else None,
+                "ignore": ignored,
                 "keys": keys or None,
                 "missing": marks or None,
                 "only": None if only is None else read(only),
                 "skip": None if skip is None else read(skip),
             }
         if not self.arguments:
-            raise InputError(f"{origin} holds only the marks. Name the data with --var.")
+            raise InputError(f"{origin} holds only marks, or what is ignored. Name the data with --var.")
         first = next(iter(self.arguments.values()))  # whose summary counts the gaps in the rest of the file
         hints = replace(first["data"].hints, spared=[_with_markers(each, markers) for each in spared])
         first["data"] = replace(first["data"], hints=hints)

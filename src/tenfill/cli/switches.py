@@ -50,7 +50,10 @@ reading = together(
     click.option("--only", metavar="CELLS", help="Work only where this file or variable is non-zero."),
     click.option("--skip", metavar="CELLS", help="Leave out where this file or variable is non-zero."),
     click.option(
-        "--var", "variables", metavar="NAME", multiple=True, help="A variable or column to use; repeatable."
+        "--var", "variables", metavar="NAME", multiple=True, help="A variable or column to fill; repeatable."
+    ),
+    click.option(
+        "--ignore", metavar="NAME", multiple=True, help="One to neither fill nor learn from; repeatable."
     ),
     click.option(
         "--key", "keys", metavar="NAME", multiple=True, help="A long table's key column; repeatable."

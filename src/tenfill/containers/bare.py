@@ -34,6 +34,9 @@ class Bare:
     def spared(self) -> tuple[()]:
         return ()
 
+    def covariates(self, cube: Cube) -> tuple[()]:
+        return ()
+
     def align(self, cells: Any, cube: Cube, variable: Variable) -> Array:
         if isinstance(cells, str):
             raise InputError(f"A bare array has no variable {cells!r}. Pass an array of booleans instead.")

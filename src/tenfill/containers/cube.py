@@ -1,9 +1,9 @@
 """What every kind of data offers: variables on dense grids, and the way back to the user's type."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
@@ -48,6 +48,12 @@ class Variable:
     storage: Storage = field(default_factory=Storage)
     units: str = ""
     kind: str = ""  # of value, where the user or the attributes name one
+    # Flags are numbers that are declared to mean labels. Codes stand for labels that are no numbers.
+    holds: Literal["numbers", "flags", "codes"] = "numbers"
+
+    @property
+    def is_category(self) -> bool:
+        return self.kind == "category"
 
     @property
     def title(self) -> str:
@@ -85,7 +91,7 @@ class Cube:
     times: np.ndarray | None = None  # monotonic datetime64 or timedelta64 along that axis, in UTC
     folding: Folding | None = None  # of that axis
     absent: Array | None = None  # True where the data has no cell: neither observed nor a gap
-    context: tuple[Variable, ...] = ()  # further variables to learn from, which are not filled
+    context: tuple[Variable, ...] = ()  # further variables that every method learns from, and none fills
     static: bool = False  # lacks the time axis that other cubes have, so its gaps were never observed
     coordinates: Mapping[str, np.ndarray] = field(default_factory=dict)  # by axis name, for pictures
     unplaced: np.ndarray | None = None  # True where a coordinate is missing, as in padding; it broadcasts
@@ -124,6 +130,14 @@ class Change:
     where: Array
 
 
+@dataclass(frozen=True)
+class Roles:
+    """What the user says of variables, whether or not they are filled."""
+
+    ignored: Collection[Hashable] = ()
+    categories: Collection[Hashable] = ()
+
+
 class Container(Protocol):
     """The user's data, opened. Mappings are keyed by variable name, and arrays are on the cube's grid."""
 
@@ -138,6 +152,9 @@ class Container(Protocol):
 
     def spared(self) -> Iterable[Spared]:
         """All that lies outside the cubes' variables."""
+
+    def covariates(self, cube: Cube) -> Iterable[Variable]:
+        """What may inform a cube besides its context, on its grid: categories, coordinates and so on."""
 
     def align(self, cells: Any, cube: Cube, variable: Variable) -> Array | None:
         """A `skip=`, `only=` or `missing=` array, or a variable's name, as booleans (non-zero, not NaN).

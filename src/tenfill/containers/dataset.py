@@ -12,7 +12,8 @@ from tenfill.containers import cf
 from tenfill.containers.axes import with_wrap
 from tenfill.containers.bare import fit_to, nonzero
 from tenfill.containers.calendar import fold, ordered_axis
-from tenfill.containers.cube import Change, Cube, Variable
+from tenfill.containers.categories import Labels, refusal
+from tenfill.containers.cube import Change, Cube, Roles, Variable
 from tenfill.containers.hints import Spared
 from tenfill.containers.lazy import glimpse, is_lazy
 from tenfill.containers.names import is_label, is_time, named
@@ -26,21 +27,27 @@ class Labelled:
     labelled = True
 
     def __init__(
-        self, data: xr.Dataset | xr.DataArray, variables: Sequence[Hashable] | None, masks: Collection[str]
+        self,
+        data: xr.Dataset | xr.DataArray,
+        variables: Sequence[Hashable] | None,
+        masks: Collection[str],
+        roles: Roles,
     ) -> None:
-        self._data = data
+        self._data, self._masks, self._roles = data, masks, roles
         self._sources: Mapping[Hashable, xr.DataArray]
         if isinstance(data, xr.DataArray):
             self._sources = {data.name: data}
-            names = _named(self._sources, variables or [data.name])
+            names = self._named(variables or [data.name])
         else:
             self._sources = dict(data.data_vars)
             if places := [name for name in variables or () if name in data.coords]:
                 raise InputError(
                     f"{places[0]!r} is a coordinate. To fill it, call reset_coords({places[0]!r}) first."
                 )
-            names = _named(self._sources, variables) if variables else _continuous(data, masks)
+            spared = {*masks, *roles.ignored, *roles.categories}
+            names = self._named(variables) if variables else _continuous(data, spared)
         self._known = {**data.coords, **self._sources}
+        _check_names(roles.ignored, self._known)
         others = [str(name) for name, source in self._sources.items() if name not in names and source.ndim]
         self.facts: dict[str, Any] = {"not_filled": others} if others else {}
 
@@ -55,15 +62,37 @@ class Labelled:
         self.cubes = [replace(cube, static=timed and cube.time is None) for cube in cubes]
 
     def spared(self) -> Iterator[Spared]:
-        others = {name: each.variable for name, each in self._known.items()}
-        places = {*self._data.coords, *cf.coordinates(others)}
+        others, places = {name: each.variable for name, each in self._known.items()}, self._places()
         for name in [name for name in others if name not in self._dims and others[name].ndim]:
             source = others[name][...]  # what this reads from a file does not stay in the user's data
+            reason = "ignored" if name in self._roles.ignored else "coordinate" if name in places else None
             if cf.is_numeric(source):
-                reason = "not_named" if _measures(name, source) else "flags"
-                yield Spared(name, "coordinate" if name in places else reason, cf.describe(name, source))
+                reason = reason or ("not_named" if _measures(name, source) else "flags")
+                yield Spared(name, reason, cf.describe(name, source))
             elif source.dtype.kind in "OmM":
-                yield Spared(name, "coordinate" if name in places else "text", cf.is_missing(source))
+                reason = reason or ("category" if self._is_category(name, source) else "text")
+                yield Spared(name, reason, cf.is_missing(source))
+
+    def covariates(self, cube: Cube) -> Iterator[Variable]:
+        dims, places = self._dims[cube.variables[0].name], self._places()
+        own = {variable.name for variable in cube.variables}
+        # Along an ordered axis, the neighbours say all that a coordinate could.
+        stations = [(dim,) for dim, axis in zip(dims, cube.axes, strict=True) if axis.kind != "ordered"]
+        for name, each in self._known.items():
+            if name in own or name in self._roles.ignored or not (each.ndim and set(each.dims) <= set(dims)):
+                continue
+            source = each.variable[...]
+            if name in places:
+                is_place = each.dims in stations and name not in dims and not cf.is_index(source)
+                usable = is_place and not cf.is_time(source) and _measures(name, source)
+            else:
+                usable = name not in self._masks and (
+                    _measures(name, source) or self._is_category(name, source)
+                )
+            if usable:
+                variable = self._variable(name, source, dims)
+                values, gaps = (np.broadcast_to(x, cube.shape) for x in (variable.values, variable.gaps))
+                yield replace(variable, values=values, gaps=gaps)
 
     def align(self, cells: Any, cube: Cube, variable: Variable) -> Array | None:
         cells = marks_named(cells, self._known) if isinstance(cells, str) else cells
@@ -75,14 +104,18 @@ class Labelled:
             cells = cells[variable.name]
         marks = self._by_label(cells) if isinstance(cells, xr.DataArray) else self._by_shape(cells, variable)
         marks = marks if is_lazy(variable.values) else marks.compute()
-        dims = self._dims[variable.name]
-        return self._on_grid(marks, dims).data if set(marks.dims) <= set(dims) else None
+        fits = set(marks.dims) <= set(self._known[variable.name].dims)
+        return self._on_grid(marks, self._dims[cube.variables[0].name]).data if fits else None
 
     def replace(self, changes: Mapping[Hashable, Change]) -> Any:
         def values(name: Hashable, source: xr.DataArray) -> Any:
             if name not in changes:
                 return source.variable.copy()
             new = self._off_grid(name, changes[name].values).data
+            if labels := _coded(source.variable):
+                cells, where = source.data.copy(), self._off_grid(name, changes[name].where).values
+                cells[where] = source.data.ravel()[labels.examples[new[where]]]
+                return cells
             if isinstance(source.dtype, np.dtype):
                 return new.astype(source.dtype, copy=False)
             nullable, where = source.data.copy(), self._off_grid(name, changes[name].where).values
@@ -100,6 +133,41 @@ class Labelled:
         }
         return labelled[self._data.name] if isinstance(self._data, xr.DataArray) else xr.Dataset(labelled)
 
+    def _named(self, names: Sequence[Hashable]) -> list[Hashable]:
+        _check_names(names, self._sources)
+        for name in names:
+            source = self._sources[name].variable
+            if source.dtype.kind not in "iufc" and is_lazy(self._data):
+                raise InputError(
+                    f"{name or 'The data'} holds no numbers, which tiles need. Call compute() first."
+                )
+            if (source.dtype.kind not in "iufc" or cf.is_flag(source)) and not self._is_category(
+                name, source
+            ):
+                raise refusal(name, _labels(source))
+        return list(dict.fromkeys(names))
+
+    def _places(self) -> set[Hashable]:
+        return {*self._data.coords, *cf.coordinates({name: x.variable for name, x in self._known.items()})}
+
+    def _is_category(self, name: Hashable, source: xr.Variable) -> bool:
+        asked = name in self._roles.categories
+        undeclared = source.dtype.kind in "iufc" and not (asked or cf.is_flag(source))
+        # A lone array was not picked out as flags, and tiles cannot blend labels.
+        if undeclared and (isinstance(self._data, xr.DataArray) or source.chunks or _measures(name, source)):
+            return False
+        labels = _labels(source)
+        return labels is not None and (asked or labels.are_few)
+
+    def _variable(self, name: Hashable, source: xr.Variable, dims: Dims) -> Variable:
+        if labels := _coded(source):
+            codes = self._on_grid(xr.Variable(source.dims, labels.codes.reshape(source.shape)), dims).values
+            return Variable(name, codes, codes < 0, kind="category", holds="codes")
+        variable = cf.describe(name, self._on_grid(source, dims))
+        if not self._is_category(name, source):
+            return variable
+        return replace(variable, kind="category", holds="flags" if cf.is_flag(source) else "numbers")
+
     def _cube(self, names: Sequence[Hashable]) -> Cube:
         dims = self._dims[names[0]]
         coordinates = [self._data[dim].variable for dim in dims]
@@ -114,7 +182,7 @@ class Labelled:
                 described[time] = ordered_axis(times)
                 if len(times) > 1 and np.median(np.diff(times)) < np.timedelta64(1, "D"):
                     folding = fold(times if times.dtype.kind == "M" else times + np.datetime64(0, "s"))
-        variables = (cf.describe(name, self._on_grid(self._sources[name].variable, dims)) for name in names)
+        variables = (self._variable(name, self._sources[name].variable, dims) for name in names)
         cube = Cube(tuple(variables), tuple(described), tuple(map(str, dims)), time, times, folding)
         cube = replace(cube, unplaced=self._unplaced(names[0]))
         places = {str(dim): self._data[dim].values for dim in dims if dim in self._data.coords}
@@ -172,7 +240,7 @@ class Labelled:
         """Unlabelled marks take the dimensions of this variable, or else of the first that they fit."""
         flags, refusals = nonzero(cells), []
         flags = flags if is_lazy(flags) else to_host(flags)
-        for source in (self._sources[name] for name in (variable.name, *self._dims)):
+        for source in (self._known[name] for name in (variable.name, *self._dims)):
             try:
                 fitted = fit_to(flags, source.shape)
                 return xr.Variable(source.dims[source.ndim - fitted.ndim :], fitted).squeeze()
@@ -186,23 +254,33 @@ def marks_named(text: str, variables: Mapping[Hashable, xr.DataArray]) -> xr.Dat
     if text in variables:
         return variables[text]
     name, _, meanings = text.partition("=")
-    if name not in variables:
-        raise InputError(f"There is no variable {name!r}. Name one of: {_listed(variables)}.")
+    _check_names([name], variables)
     source = variables[name]
     return xr.DataArray(cf.flagged(name, source.variable, meanings.split(",")), source.coords, source.dims)
 
 
-def _named(sources: Mapping[Hashable, xr.DataArray], names: Sequence[Hashable]) -> list[Hashable]:
+def _check_names(names: Collection[Hashable], known: Collection[Hashable]) -> None:
     for name in names:
-        if name not in sources:
-            raise InputError(f"There is no variable {name!r}. Name one of: {_listed(sources)}.")
-        if sources[name].dtype.kind not in "iufc" or cf.is_flag(sources[name].variable):
-            raise InputError(f"{name or 'The data'} holds flags, text or dates. Fill a continuous variable.")
-    return list(dict.fromkeys(names))
+        if name not in known:
+            raise InputError(f"There is no variable {name!r}. Name one of: {_listed(known)}.")
 
 
-def _continuous(dataset: xr.Dataset, masks: Collection[str]) -> list[Hashable]:
-    spared = cf.coordinates(dataset.variables) | set(masks)
+def _labels(source: xr.Variable) -> Labels | None:
+    if cf.is_numeric(source):
+        variable = cf.describe(None, source)
+        return Labels.of(glimpse(variable.values).ravel(), glimpse(variable.gaps).ravel())
+    if source.chunks or source.dtype.kind in "iufc" or cf.is_time(source):
+        return None
+    return Labels.of(source.values.ravel(), np.ravel(cf.is_missing(source)))
+
+
+def _coded(source: xr.Variable) -> Labels | None:
+    """The labels of a variable that the core cannot be given as it is."""
+    return None if source.dtype.kind in "iufc" else _labels(source)
+
+
+def _continuous(dataset: xr.Dataset, others: Collection[Hashable]) -> list[Hashable]:
+    spared = cf.coordinates(dataset.variables) | set(others)
     names = [
         name
         for name, source in dataset.data_vars.items()
@@ -211,7 +289,7 @@ def _continuous(dataset: xr.Dataset, masks: Collection[str]) -> list[Hashable]:
     if not names:
         raise InputError(
             f"No variable is continuous among: {_listed(dataset.data_vars) or 'none'}. "
-            "If one is, name it with variables= (--var)."
+            "Name those to fill with variables= (--var)."
         )
     return names
 

@@ -10,7 +10,7 @@ import xarray as xr
 from tenfill.arrays import Array
 from tenfill.containers import cf
 from tenfill.containers.bare import nonzero
-from tenfill.containers.cube import Change, Cube, Variable
+from tenfill.containers.cube import Change, Cube, Roles, Variable
 from tenfill.containers.dataset import Labelled, marks_named
 from tenfill.containers.hints import Spared
 from tenfill.errors import InputError
@@ -37,7 +37,7 @@ class Ragged(Labelled):
     """Each series gets a row of a grid, so that none runs into the next."""
 
     def __init__(
-        self, data: xr.Dataset, variables: Sequence[Hashable] | None, masks: Collection[str]
+        self, data: xr.Dataset, variables: Sequence[Hashable] | None, masks: Collection[str], roles: Roles
     ) -> None:
         self._given = data
         self._all = [_series(data, name) for name, each in data.variables.items() if cf.is_index(each)]
@@ -50,11 +50,12 @@ class Ragged(Labelled):
             ),
             variables,
             {*masks, *map(str, cf.coordinates(data.variables))},
+            roles,
         )
         self.cubes = list(map(self._without_padding, self.cubes))
 
     def spared(self) -> Iterator[Spared]:
-        return Labelled(self._given, list(self._dims), ()).spared()
+        return Labelled(self._given, list(self._dims), (), self._roles).spared()
 
     def align(self, cells: Any, cube: Cube, variable: Variable) -> Array | None:
         if isinstance(cells, str):

@@ -60,9 +60,24 @@ def _versions(old: Data, new: Data, got: Data, storages: Mapping[Hashable, Stora
         for name in old.columns[[dtype.kind in "iuf" for dtype in old.dtypes]]:
             cells = (_masked(frame[name]) if name in frame else None for frame in (before, new, got))
             yield name, next(cells), next(cells), next(cells), storages.get(name, Storage())
+        for name in old.columns[[dtype.kind not in "iuf" for dtype in old.dtypes]]:
+            if name in got and name in new and (codes := _coded(before[name], new[name], got[name])):
+                yield name, codes[0], codes[1], codes[2], Storage()
     else:
         storage = storages.get(None, Storage())
         yield None, old, new, got, Storage() if storage.packed else storage
+
+
+def _coded(old: Any, new: Any, got: Any) -> list[np.ndarray] | None:
+    """Versions of a column with a number for each label. None unless labels were filled."""
+    import pandas as pd
+
+    from tenfill.io.tables.columns import changed_labels
+
+    if not any(changed_labels(old.to_frame(), new.to_frame())):
+        return None
+    codes = pd.factorize(np.concatenate([column.to_numpy(object) for column in (old, new, got)]))[0]
+    return np.split(np.where(codes < 0, np.nan, codes), [len(old), len(old) + len(new)])
 
 
 def _masked(column: Any) -> np.ndarray:

@@ -1,6 +1,6 @@
 """What every family of formats provides: a module with `read(path, options) -> Source`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ class ReadOptions:
     """What the user says of a file. A family ignores what does not apply to it."""
 
     variables: tuple[str, ...] | None = None  # names that will be filled; None means all
+    ignored: tuple[str, ...] = ()  # names whose cells need not make sense
     missing: float | None = None  # a value that marks gaps, which no colour that GIF gives a fill may hold
     lazy_above: int | None = None  # NetCDF and Zarr of more cells than this come as Dask arrays
     sheet: str | None = None
@@ -30,6 +31,7 @@ class Update:
     # Containers like `values`, to be stored beside them under a name such as "filled" or "std".
     # A Dataset or DataFrame here holds the variables that get a companion.
     companions: Mapping[str, Data] = field(default_factory=dict)
+    categories: Collection[str] = ()  # the variables whose "std" is a chance, and so not in their units
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ Some facts need the whole of a variable: its limits, its sentinels, its series t
 """
 
 import math
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -83,7 +83,11 @@ class Job:
 
     @property
     def name(self) -> str:
-        return ", ".join(self.stacking.names)
+        """That of its grid, whatever covariates it is given."""
+        cube = self.entries[0].cube
+        own = {variable.name for variable in cube.context}
+        context = [entry for entry in self.context if entry.variable.name in own]
+        return ", ".join(stacking_for(cube, len(self.entries) + len(context)).names)
 
     @property
     def size(self) -> int:
@@ -103,6 +107,15 @@ class Job:
         kinds = tuple(entry.variable.kind for entry in (*self.entries, *self.context))
         return Problem(values, self.stacking.join(wanted, False), self.stacking.axes, kinds)
 
+    def posing(self, problem: Problem) -> "Job":
+        """The job whose problem this is, as when some cells of its own were hidden."""
+        arrays = self.stacking.split(problem.values), self.stacking.split(problem.wanted)
+        entries = tuple(
+            replace(entry, floats=floats, cells=replace(entry.cells, wanted=wanted))
+            for entry, floats, wanted in zip((*self.entries, *self.context), *arrays, strict=True)
+        )
+        return replace(self, entries=entries[: len(self.entries)], context=entries[len(self.entries) :])
+
     def split(self, array: Array) -> dict[Hashable, Array]:
         """An array that is laid out like the problem, by variable."""
         names = (entry.variable.name for entry in self.entries)
@@ -115,6 +128,7 @@ class Plan:
     entries: Mapping[Hashable, Entry]
     jobs: tuple[Job, ...]
     spared: Sequence[Spared]  # each with its gaps as booleans
+    covariates: Callable[[Cube], Iterable[Entry]] = lambda _: ()  # read only if a method asks
 
 
 class Reading:
@@ -129,21 +143,28 @@ class Reading:
         names = [variable.name for cube in self.cubes for variable in cube.variables]
         self.bounds = read_bounds(options.bounds, names)
         used = [variable.name for cube in self.cubes for variable in (*cube.variables, *cube.context)]
-        self.kinds = read_kinds(options.kinds, used)
-        self.missing = {name: read_missing(options.missing, name) for name in used}
         self.spared = [
             with_gaps(each, read_missing(options.missing, each.name).values)
             for each in self.container.spared()
         ]
         check_missing(options.missing, [*names, *(each.name for each in self.spared)])
+        others = [each.name for each in self.spared if each.reason != "ignored"]
+        self.kinds = read_kinds(options.kinds, used, others)
         self.spared += unwrap(data)[1].spared
 
     def marks(self, given: Variable, cube: Cube) -> tuple[Variable, Array | None]:
         """The variable with all its gaps and markers, and the cells that are to be left out."""
-        variable, markers = with_markers(given, self.missing[given.name].values)
-        marked = [self.container.align(cells, cube, variable) for cells in self.missing[given.name].cells]
+        missing = read_missing(self.options.missing, given.name)
+        variable, markers = with_markers(given, () if given.holds == "codes" else missing.values)
+        marked = [self.container.align(cells, cube, variable) for cells in missing.cells]
         excluded = _excluded(self.container, cube, variable, self.options)
         kind = self.kinds.get(variable.name, variable.kind)
+        if variable.holds != "numbers" and kind != variable.kind:
+            raise InputError(
+                f"{variable.title} holds labels, so it can only be filled as a category. Leave it out."
+            )
+        if kind == "category" and isinstance(bounds := self.options.bounds, Mapping) and given.name in bounds:
+            raise InputError(f"{variable.title} is a category, which has no order. Leave out its bounds.")
         return replace(variable, gaps=find_gaps(variable, markers, marked), kind=kind), excluded
 
     def entry(self, cube: Cube, variable: Variable, excluded: Array | None) -> Entry:
@@ -177,7 +198,14 @@ class Reading:
         """What judges the tallies of these variables."""
         flag = "only" if self.options.skip is None else "skip"
         name = f" {given}" if isinstance(given := getattr(self.options, flag), str) else ""
-        trusted = {name for name, missing in self.missing.items() if missing.trusted}
+        # Among labels, an odd one can do no harm unless it is filled in.
+        filled = {each.name for cube in self.cubes for each in cube.variables if each.holds != "codes"}
+        trusted = {
+            each.name
+            for each in variables
+            if read_missing(self.options.missing, each.name).trusted
+            or (each.is_category and each.name not in filled)
+        }
         return Rules(tuple(variables), self.bounds, trusted, flag, name)
 
 
@@ -211,7 +239,8 @@ class Rules:
         refuse_infinities(variable, tally)
         if variable.name not in self.trusted:
             refuse_sentinels(variable, tally)
-        return find_limits(variable, tally.extremes, self.bounds.get(variable.name, (None, None)))
+        bounds = None if variable.is_category else self.bounds.get(variable.name)
+        return find_limits(variable, tally.extremes, bounds or (None, None))
 
 
 def make_plan(data: Any, options: Options) -> Plan:
@@ -223,8 +252,8 @@ def make_plan(data: Any, options: Options) -> Plan:
         limits = reading.rules([entry.variable for entry in entries]).judge(tallies)
         return [replace(entry, limits=own) for entry, own in zip(entries, limits, strict=True)]
 
-    def context(cube: Cube) -> Iterator[Entry]:
-        for variable in cube.context:
+    def usable(variables: Iterable[Variable], cube: Cube) -> Iterator[Entry]:
+        for variable in variables:
             # A fault in a variable that was not asked for only keeps it from being learned from.
             with suppress(InputError):
                 if not is_complex((entry := settled([(variable, cube)])[0]).floats):
@@ -234,9 +263,10 @@ def make_plan(data: Any, options: Options) -> Plan:
     jobs = []
     for cube in reading.cubes:
         if known := tuple(entries[v.name] for v in cube.variables if count(entries[v.name].cells.observed)):
-            others = tuple(context(cube))
+            others = tuple(usable(cube.context, cube))
             jobs.append(Job(known, others, stacking_for(cube, len(known) + len(others))))
-    return Plan(reading.container, entries, tuple(jobs), reading.spared)
+    container = reading.container
+    return Plan(container, entries, tuple(jobs), reading.spared, lambda c: usable(container.covariates(c), c))
 
 
 def _check(cube: Cube, longest: int | np.timedelta64 | None) -> None:

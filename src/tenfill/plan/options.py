@@ -37,6 +37,7 @@ class Options:
     add_rows: bool = False
     day_first: bool | None = None
     kinds: Kinds | None = None
+    ignore: Any = None
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,11 @@ def check_missing(missing: Any, names: Collection[Hashable]) -> None:
             known = ", ".join(str(name) for name in names if name is not None)
             cure = f"Name one of: {known}." if known else "The data has no names: give the value alone."
             raise InputError(f"missing= names {name!r}, which is no variable. {cure}")
+
+
+def check_not_ignored(used: Iterable[Hashable], ignored: Collection[Hashable]) -> None:
+    if both := [name for name in used if name in ignored]:
+        raise InputError(f"{both[0]!r} is both used and ignored. Take it out of ignore= (--ignore).")
 
 
 def _items(missing: Any) -> list[Any]:
@@ -112,10 +118,13 @@ def _range(pair: Range | None) -> Range:
     return low, high
 
 
-def read_kinds(kinds: Kinds | None, names: Collection[Hashable]) -> dict[Hashable, str]:
+def read_kinds(
+    kinds: Kinds | None, names: Collection[Hashable], others: Collection[Hashable]
+) -> dict[Hashable, str]:
+    """One kind alone is that of the `names`. The `others` may be covariates."""
     given = dict(kinds) if isinstance(kinds, Mapping) else dict.fromkeys(names if kinds else (), kinds or "")
     for name, kind in given.items():
-        if name not in names:
+        if name not in names and name not in others:
             raise InputError(f"The kinds name {name!r}, which is not being used. Leave it out.")
         if kind not in KINDS:
             raise InputError(f"There is no kind {kind!r}. Choose one of: {', '.join(KINDS)}.")

@@ -16,10 +16,9 @@ from tenfill.numerics.baselines import linear_fill, mean_fill
 from tenfill.plan.gaps import count
 from tenfill.plan.jobs import Entry, Job
 from tenfill.plan.sentinels import extremes
-from tenfill.problem import Problem
 from tenfill.results.wording import figure, table
 
-Filler = Callable[[Job, Problem], Array]
+Filler = Callable[[Job], dict[Hashable, Array]]
 
 
 @dataclass(frozen=True)
@@ -104,7 +103,9 @@ def compare_methods(
     jobs: Sequence[Job], solvers: Sequence[tuple[str, Filler]], keep: float | None, seed: int
 ) -> Comparison:
     rng = np.random.default_rng(seed)
-    problems, tests = [], {}
+    if all(entry.variable.is_category for job in jobs for entry in job.entries):
+        raise InputError("Only numbers are scored, and these are categories. Name a variable of numbers too.")
+    posed, tests = [], {}
     for job in jobs:
         problem = job.problem()
         values, wanted = to_host(problem.values), to_host(problem.wanted)
@@ -120,9 +121,9 @@ def compare_methods(
             raise InputError("No cell would be left to learn from. Keep a larger share, or give more data.")
         given = np.where(hidden, np.nan, values)
         arrays = (moved_to(array, problem.values) for array in (given, wanted | hidden))
-        problems.append(replace(problem, values=next(arrays), wanted=next(arrays)))
+        posed.append(job.posing(replace(problem, values=next(arrays), wanted=next(arrays))))
         for entry, own in zip(job.entries, job.split(weights).values(), strict=True):
-            if own.any():
+            if own.any() and not entry.variable.is_category:
                 tests[entry.variable.name] = _hide(entry, own)
     if not tests:
         raise InputError("Too few cells are observed to hide any. Give more data, or keep a smaller share.")
@@ -139,8 +140,8 @@ def compare_methods(
         start = time.perf_counter()
         estimates: dict[Hashable, np.ndarray] = {}
         try:
-            for job, problem in zip(jobs, problems, strict=True):
-                estimates |= job.split(to_host(solve(job, problem)))
+            for job in posed:
+                estimates |= solve(job)
         except InputError as refusal:  # the rows so far may have taken minutes
             refused[method] = str(refusal)
             continue

@@ -132,22 +132,29 @@ class Result(_Outcome):
         self._nothing_to_learn = bool(solved) and all(answer.nothing_to_learn for _, answer in solved)
         self._models = {e.variable.name: answer.model for job, answer in solved for e in job.entries}
         self._kinds = {name: kind for job, answer in solved for name, kind in _kinds(job, answer.model)}
+        self._context = list(dict.fromkeys(str(e.variable.name) for job, _ in solved for e in job.context))
         self.reports: tuple[Report, ...] = tuple(report for _, answer in solved for report in answer.reports)
         self._settings["seconds"] = time.perf_counter() - start
 
     @cached_property
     def _figures(self) -> tuple[list[dict[str, Any]], dict[Hashable, Any]]:
-        """The counts of each variable, and the root of the sum of its squared errors."""
+        """The counts of each variable, and the root of the sum of its squared errors, or of its chances."""
         masks = self._masks({"uninformed": self._uninformed, "outliers": self._outliers})
-        return self._measure(masks, self._std)
+        roots = {name: std**0.5 for name, std in self._std.items() if name in self._categories}
+        return self._measure(masks, self._std | roots)
+
+    @cached_property
+    def _categories(self) -> set[Hashable]:
+        named = {name for name, entry in self._entries.items() if entry.variable.is_category}
+        return named | {name for name, kind in self._kinds.items() if kind.startswith("category")}
 
     def _measure(self, masks: Iterator[Mapping[str, Array]], std: Mapping[Hashable, Array]) -> Any:
         return _counts(masks), {name: norm(errors) for name, errors in std.items()}
 
     @property
     def rmse(self) -> float | None:
-        """The root mean square of `std` over the gaps. None if nothing was held out."""
-        return self._rmse(self._entries)
+        """The root mean square of `std` over the gaps in numbers. None if none of those was held out."""
+        return self._rmse([name for name in self._entries if name not in self._categories])
 
     def _rmse(self, names: Collection[Hashable]) -> float | None:
         counts, norms = self._figures
@@ -160,7 +167,7 @@ class Result(_Outcome):
     def std(self) -> Any:
         """The expected error of each cell, 0 where none was filled, and NaN where it is not known.
 
-        None if nothing was held out.
+        For a category it is the chance that the fill is wrong. None if nothing was held out.
         """
         return self._label(self._std, _unknown) if self._std else None
 
@@ -183,10 +190,13 @@ class Result(_Outcome):
         """Counts and errors, in all and for each variable in its own units, fit for JSON."""
         summary = self._summary(self._figures[0])
         for name, each in zip(self._entries, summary["variables"], strict=True):
-            each["rmse"], each["kind"] = self._rmse([name]), self._kinds.get(name)
+            error, is_category = self._rmse([name]), name in self._categories
+            each["rmse"], each["kind"] = None if is_category else error, self._kinds.get(name)
+            each["wrong"] = error**2 if is_category and error is not None else None
         return {
             "rmse": self.rmse,
             "nothing_to_learn": self._nothing_to_learn,
+            "learned_from": self._context,
             "denoised": self.denoised is not None,
             **summary,
         }

@@ -15,10 +15,15 @@ _WHY_LEFT = {
         "To fill series that were never observed, mark where with only= (--only).",
     ),
     "too_long": ("in outages longer than the limit", "To fill longer outages, raise max_gap= (--max-gap)."),
-    "text": ("in text, booleans or dates", "To fill text or booleans, code them as numbers."),
+    "category": ("in categories", "To fill categories, name them with variables= (--var)."),
+    "text": (
+        "in names, notes or dates",
+        "Text is filled only if it has few labels, or kinds= (--kind) calls it a category.",
+    ),
+    "ignored": ("in ignored variables", ""),
     "flags": (
         "in flags or codes",
-        "To fill flags or codes that have no flag_meanings, name them with variables= (--var).",
+        "To fill flags or codes, name them with variables= (--var).",
     ),
     "coordinate": (
         "in coordinates",
@@ -40,12 +45,16 @@ def describe_fill(summary: Summary) -> str:
             f"Filled {filled:,} of {_some(summary['cells'], 'cell')} ({_share(filled, summary['cells'])}) "
             f"by {summary['method']} in {summary['seconds']:.1f} s."
         ]
-        if summary["rmse"] is None:
+        measured = any(each["rmse"] is not None or each["wrong"] is not None for each in variables)
+        if not measured:
             lines.append("No cells were held out, so the error is not known.")
         elif len(variables) == 1:
-            lines.append(f"Expected error (RMSE on held-out cells): {_error(variables[0])}.")
+            measure = "RMSE " * (variables[0]["wrong"] is None)
+            lines.append(f"Expected error ({measure}on held-out cells): {_error(variables[0])}.")
         if len(variables) > 1:
-            lines += _by_variable(variables, measured=summary["rmse"] is not None)
+            lines += _by_variable(variables, measured)
+    if others := summary["learned_from"]:
+        lines.append(f"Also learned from: {_listed(others)}. ignore= (--ignore) leaves one out.")
     if summary["denoised"]:
         lines.append("Cleaned the observed cells too.")
     if summary["nothing_to_learn"]:
@@ -123,6 +132,8 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def _error(variable: Summary) -> str:
+    if variable["wrong"] is not None:
+        return f"{variable['wrong']:.1%} wrong"
     return "-" if variable["rmse"] is None else f"{figure(variable['rmse'])} {variable['units']}".strip()
 
 

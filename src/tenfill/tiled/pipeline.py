@@ -86,6 +86,12 @@ def _learn(
     None if there is no work.
     """
     grid = grid_of(cube)
+    categories = [v for v in cube.variables if reading.entries[v.name].variable.is_category]
+    if categories and math.prod(grid.shape) > 1:
+        raise InputError(
+            f"{categories[0].title} is a category, whose labels cannot be blended where tiles overlap. "
+            "Fill it in memory, part by part."
+        )
     windows = sample(reading, cube, grid)
     reading.vet(windows)
     known = [at for at in range(len(cube.variables)) if any(w[at].cells.observed.any() for w in windows)]

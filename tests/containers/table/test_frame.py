@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tenfill
+from tenfill.containers.cube import Roles
 from tenfill.containers.hints import Hints
 from tenfill.containers.table.frame import Table
 from tenfill.errors import InputError
@@ -15,7 +16,7 @@ def fill(data, **options):
 
 
 def cube_of(data, keys=None):
-    return Table(data, None, keys, False, None, Hints()).cubes[0]
+    return Table(data, None, keys, False, None, Hints(), Roles()).cubes[0]
 
 
 def wide(times=None):
@@ -88,17 +89,14 @@ def test_large_integers_come_back_exactly():
     assert fill(counts).filled[[0, 2]].tolist() == [2**60 + 1, 2**60 + 3]
 
 
-def test_flags_codes_and_text_are_never_filled():
+def test_flags_codes_and_text_are_not_filled_unasked():
     frame = long().assign(qc=np.resize([1, 2, 4.0], 60), raining=np.resize([0, 1, 1.0], 60), lat=47.5)
     frame = punched(frame, pm=[3], qc=[3], raining=[3], note=[3], lat=[3])
     result = fill(frame)
     assert result.filled.isna().sum().to_dict() == frame.isna().sum().to_dict() | {"pm": 0}
     assert result.summary()["not_filled"] == ["note", "qc", "raining", "lat"]
     assert result.summary()["left"] == 4
-    assert (
-        "1 in text, booleans or dates (note); 2 in flags or codes (qc, raining); 1 in coordinates (lat)"
-        in str(result)
-    )
+    assert "1 in categories (note); 2 in flags or codes (qc, raining); 1 in coordinates (lat)" in str(result)
     assert fill(frame, variables=["lat", "qc"]).summary()["left_in"]["not_named"] == ["pm"]
 
 

@@ -9,9 +9,10 @@ import pandas as pd
 
 from tenfill.containers.bare import nonzero
 from tenfill.containers.calendar import better_clock, fold
-from tenfill.containers.cube import Change, Cube, Storage, Variable
+from tenfill.containers.categories import Labels, refusal
+from tenfill.containers.cube import Change, Cube, Roles, Storage, Variable
 from tenfill.containers.hints import Hints, Spared
-from tenfill.containers.names import is_label, places_rows
+from tenfill.containers.names import POSITION, is_label, is_named, places_rows
 from tenfill.containers.table.keys import Key, as_numpy, find_keys, is_plain, placed
 from tenfill.containers.table.rows import Rows, absent_cells, in_order, merged_order, span
 from tenfill.errors import InputError
@@ -31,11 +32,13 @@ class Table:
         add_rows: bool,
         day_first: bool | None,
         hints: Hints,
+        roles: Roles,
     ) -> None:
-        self._data, self._hints = data, hints
+        self._data, self._hints, self._roles = data, hints, roles
         frame = data.to_frame() if isinstance(data, pd.Series) else data.copy(deep=False)
         frame.attrs = {}  # pandas would copy them for every column
         _check(frame)
+        _check_names(roles.ignored, frame.columns)
         self._frame, self._levels = frame, _levels(frame)
         self._rows = np.arange(len(frame))  # for each row of the result, the given row; -1 if it was added
         if isinstance(data, pd.Series):
@@ -65,11 +68,18 @@ class Table:
         for name, column in frame.items():
             if name not in self._names:
                 own = column[~nowhere]
-                numbers, gaps = _numbers(own), own.isna().to_numpy()
-                if numbers is None and self._hints.gap_words and name not in self._fixed:
-                    gaps = gaps | own.isin(self._hints.gap_words).to_numpy()
+                numbers, gaps = _numbers(own), self._gaps(own)
                 cells = gaps if numbers is None else Variable(name, numbers, gaps)
-                yield Spared(name, self._role(name, column) or "not_named", cells)
+                reason = self._role(name, column) or "not_named"
+                is_category = reason == "text" and gaps.any() and self._is_category(column)
+                yield Spared(name, "category" if is_category else reason, cells)
+
+    def covariates(self, cube: Cube) -> Iterator[Variable]:
+        for name, column in self._frame.items():
+            if name not in self._names and name not in self._fixed:
+                is_position = self._role(name, column) == "coordinate" and is_named(name, POSITION)
+                if is_position or self._is_category(column):
+                    yield self._variable(name)
 
     def align(self, cells: Any, cube: Cube, variable: Variable) -> np.ndarray | None:
         if isinstance(cells, str):
@@ -97,7 +107,8 @@ class Table:
                 column = columns[name]
                 is_sparse = isinstance(column.dtype, pd.SparseDtype)  # which cannot be written to
                 array = (column.to_numpy() if is_sparse else column.array).copy()
-                array[where] = self._grid.gather(change.values)[where]
+                new = self._grid.gather(change.values)[where]
+                array[where] = array[labels.examples[new]] if (labels := self._coded(column)) else new
                 columns[name] = pd.Series(array, column.index, column.dtype)
         filled = self._like_data(list(columns.values()), self._frame.columns)
         filled.attrs = deepcopy(self._data.attrs)
@@ -131,7 +142,9 @@ class Table:
             _check_names(named, columns)
         coordinate = self._levels[0] if len(self._levels) == 1 else None
         offered = {
-            name: column for name, column in columns.items() if name in (named or ()) or name not in variables
+            name: column
+            for name, column in columns.items()
+            if name in (named or ()) or not (name in variables or name in self._roles.ignored)
         }
         used = np.logical_or.reduce([column.notna().to_numpy() for column in columns.values()])
         if not (offered and used.any()):
@@ -153,15 +166,15 @@ class Table:
         if variables:
             _check_names(variables, self._frame.columns)
             for name in variables:
-                if name in self._fixed or _numbers(self._frame[name]) is None:
-                    raise InputError(
-                        f"{name!r} holds keys, text, flags or formulas. Fill a column of numbers."
-                    )
+                if name in self._fixed:
+                    raise InputError(f"{name!r} holds keys or formulas. Fill a column of values.")
+                if _numbers(column := self._frame[name]) is None and not self._is_category(column):
+                    raise refusal(name, self._labels(column))
             return [name for name in self._frame if name in variables]
         if not (names := self._measurements()):
             raise InputError(
                 f"No column holds measurements among: {_listed(self._frame.columns)}. "
-                "If one does, make it numeric and name it with variables= (--var)."
+                "To fill a category, flags or coordinates, name them with variables= (--var)."
             )
         return names
 
@@ -170,13 +183,39 @@ class Table:
 
     def _role(self, name: Hashable, column: pd.Series) -> str | None:
         """Why a column is not filled unasked. None for measurements."""
+        if name in self._roles.ignored:
+            return "ignored"
         if name in self._hints.computed:
             return "computed"
         if (numbers := _numbers(column)) is None:
             return "text"
+        if name in self._roles.categories and name not in self._fixed:
+            return "category"
         if name in self._fixed or places_rows(name):
             return "coordinate"
         return "flags" if is_label(name, numbers[column.notna().to_numpy()]) else None
+
+    def _is_category(self, column: pd.Series) -> bool:
+        role = self._role(column.name, column)
+        if column.name in self._fixed or role not in ("text", "flags", "category"):
+            return False
+        if role == "flags" and isinstance(self._data, pd.Series):  # nobody had to name it
+            return False
+        labels = self._labels(column)
+        return labels is not None and (labels.are_few or column.name in self._roles.categories)
+
+    def _gaps(self, column: pd.Series) -> np.ndarray:
+        gaps = column.isna().to_numpy()
+        if self._hints.gap_words and column.name not in self._fixed and _numbers(column) is None:
+            return gaps | column.isin(self._hints.gap_words).to_numpy()
+        return gaps
+
+    def _labels(self, column: pd.Series) -> Labels | None:
+        return Labels.of(column.array, self._gaps(column))
+
+    def _coded(self, column: pd.Series) -> Labels | None:
+        """The labels of a column that the core cannot be given as it is."""
+        return self._labels(column) if _numbers(column) is None else None
 
     def _cube(self) -> Cube:
         variables, context = (tuple(map(self._variable, names)) for names in (self._names, self._context))
@@ -207,10 +246,13 @@ class Table:
 
     def _variable(self, name: Hashable) -> Variable:
         column, storage = self._frame[name], self._hints.storage.get(name, Storage())
+        gaps = ~self._grid.scatter(~self._gaps(column) & (self._rows >= 0))
+        if labels := self._coded(column):
+            return Variable(name, self._grid.scatter(labels.codes), gaps, kind="category", holds="codes")
         numbers = _numbers(column)
         assert numbers is not None
-        gaps = ~self._grid.scatter(column.notna().to_numpy() & (self._rows >= 0))
-        return Variable(name, self._grid.scatter(numbers), gaps, storage)
+        kind = "category" if self._is_category(column) else ""
+        return Variable(name, self._grid.scatter(numbers), gaps, storage, kind=kind)
 
     def _add_rows(self, cells: np.ndarray) -> None:
         """Take in a row for each of these cells, with its keys and whatever they determine."""

@@ -69,7 +69,7 @@ def companions(
             if variable.dtype == bool:
                 variable = variable.astype(np.int8)
                 attrs |= {"flag_values": np.array([0, 1], np.int8), "flag_meanings": f"not_{kind} {kind}"}
-            elif "units" in said:
+            elif "units" in said and name not in update.categories:
                 attrs["units"] = said["units"]
             variable.attrs = attrs
             yield free_name(f"{name}_{kind}", taken), name, variable

@@ -1,8 +1,9 @@
 """What CSV files and workbooks share: from columns of text to a DataFrame, and from an update to edits."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,9 @@ import pyarrow.compute as pc
 
 from tenfill.containers.cube import Storage
 from tenfill.containers.hints import Hints
+from tenfill.containers.table.keys import is_plain
 from tenfill.errors import InputError
-from tenfill.io.source import ReadOptions
+from tenfill.io.source import ReadOptions, Update
 from tenfill.io.tables.notation import Notation, Written, choose_mark, flags, survey, winner
 from tenfill.io.tables.region import Region
 
@@ -20,6 +22,7 @@ from tenfill.io.tables.region import Region
 _CODE = r"^(?:0\d+|\d{16,})$"
 # Fewer than among numbers, since "none" or "-" may be an answer.
 _NO_TEXT = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null")
+_CHANCE_DECIMALS = 3
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ def read_sheet(
     data, notations = {}, {}
     for name, text in texts.items():
         if (written := numeric.get(name)) is None:
-            data[name] = pd.arrays.ArrowStringArray(pc.if_else(pc.equal(text, ""), None, text))
+            data[name] = _as_labels(text)
             continue
         mark = options.decimal or choose_mark(written, name, of_file, usual_mark)
         numbers = written.numbers[mark]
@@ -101,6 +104,8 @@ def _places(columns: Sequence[pa.Array], region: Region) -> dict[str, int]:
 
 def _as_numbers(name: str, text: pa.Array, stored: np.ndarray | None, options: ReadOptions) -> Written | None:
     """None for a column of text or codes. A few words among numbers are typos, which must be named."""
+    if name in options.ignored:
+        return None
     if len(text) > 2000 and _mostly_words(survey(text[:: len(text) // 200], options.markers)):
         return None
     written = survey(text, options.markers)
@@ -140,6 +145,41 @@ def changed_numbers(
             changed = np.flatnonzero((new[rows] != old) & ~np.isnan(new[rows]))
             if len(changed):
                 yield name, changed, new[rows[changed]]
+
+
+def changed_labels(given: pd.DataFrame, values: pd.DataFrame) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """For each column of labels, the positions of the given rows whose label is new, and of rows that had it.
+
+    A writer copies those cells, so that a fill is stored just as its label is.
+    """
+    rows = values.index.get_indexer(given.index)
+    for name, old in given.items():
+        if old.dtype.kind in "iufcmM" or name not in values or not is_plain(old):
+            continue
+        if (new := values[name].iloc[rows]).equals(old):
+            continue
+        was, now = np.split(pd.factorize(pd.concat([old, new]))[0], 2)
+        if len(changed := np.flatnonzero((now != was) & (now >= 0))):
+            labels, examples = np.unique(was, return_index=True)
+            yield name, changed, examples[labels.searchsorted(now[changed])]
+
+
+def labels_again(sheet: Tabulation, update: Update, text: Callable[[int], pa.Array]) -> dict[str, Any]:
+    """The columns of an output whose labels were filled. `text` reads the column at a place."""
+    changed = changed_labels(sheet.frame, update.values)
+    return {name: _as_labels(text(sheet.places[name])) for name, _, _ in changed}
+
+
+def _as_labels(text: pa.Array) -> pd.arrays.ArrowStringArray:
+    return pd.arrays.ArrowStringArray(pc.if_else(pc.equal(text, ""), None, text))
+
+
+def companion_notation(sheet: Tabulation, update: Update, name: str) -> Notation:
+    """That of the variable's own numbers, unless its error is a chance."""
+    if name in sheet.notations and name not in update.categories:
+        return sheet.notations[name]
+    marks = Counter(notation.mark for notation in sheet.notations.values() if notation.decimals != 0)
+    return Notation(max(marks, key=marks.__getitem__, default="."), _CHANCE_DECIMALS)
 
 
 def companion_columns(

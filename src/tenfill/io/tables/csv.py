@@ -15,9 +15,12 @@ from tenfill.io.source import ReadOptions, Source, Update
 from tenfill.io.tables.columns import (
     Tabulation,
     as_text,
+    changed_labels,
     changed_numbers,
     companion_columns,
+    companion_notation,
     companion_text,
+    labels_again,
     read_again,
     read_sheet,
 )
@@ -55,7 +58,8 @@ def read(path: Path, options: ReadOptions) -> Source:
             name: read_again(copy.text(sheet.places[name]).take(body), notation, options)
             for name, notation in sheet.notations.items()
         }
-        return Source({"": pd.DataFrame(numbers, copy=False)}, write)
+        labels = labels_again(sheet, updates[""], lambda place: copy.text(place).take(body))
+        return Source({"": pd.DataFrame(numbers | labels, copy=False)}, write)
 
     return Source({"": sheet.frame}, write, hints={"": sheet.hints}, reopen=reopen)
 
@@ -104,16 +108,17 @@ class _Editor:
     def apply(self, update: Update) -> bytes:
         body = self._sheet.region.body
         changes = list(changed_numbers(self._sheet.frame, update.values, list(self._sheet.notations)))
+        labels = list(changed_labels(self._sheet.frame, update.values))
         companions = companion_columns(list(self._sheet.places), update.companions)
         needed = np.full(len(body), self._width if companions else 0)
-        for name, rows, _ in changes:
+        for name, rows, _ in (*changes, *labels):
             needed[rows] = np.maximum(needed[rows], self._sheet.places[name] + 1)
         self._lengthen(needed)
 
-        edits = [self._fill(*change) for change in changes]
-        notations = self._sheet.notations
+        edits = [self._fill(*change) for change in changes] + [self._copy(*change) for change in labels]
         extra = [
-            self._fields(companion_text(cells, suffix, notations[name])) for name, suffix, cells in companions
+            self._fields(companion_text(cells, suffix, companion_notation(self._sheet, update, name)))
+            for name, suffix, cells in companions
         ]
         given = update.values.index.isin(self._sheet.frame.index)
         if companions:
@@ -147,8 +152,15 @@ class _Editor:
         text = pa.array(self._sheet.notations[name].write(numbers), pa.large_string())
         new = self._fields(text, quoted=pc.ends_with(old, '"'))
         indent = pc.replace_substring_regex(old, "(?s)^( *).*", r"\1")
+        return self._over(records, place, _joined([indent, new], b""))
+
+    def _copy(self, name: str, rows: np.ndarray, examples: np.ndarray) -> Edits:
+        body, place = self._sheet.region.body, self._sheet.places[name]
+        return self._over(body[rows], place, self._file.fields(body[examples], place))
+
+    def _over(self, records: np.ndarray, place: int, new: pa.Array) -> Edits:
         fields = self._file.first[records] + place
-        return self._file.starts[fields], self._file.ends[fields], _joined([indent, new], b"")
+        return self._file.starts[fields], self._file.ends[fields], new
 
     def _after_last_field(self, records: np.ndarray, fields: list[pa.Array]) -> Edits:
         ends = self._file.ends[self._file.first[records] + self._width - 1]

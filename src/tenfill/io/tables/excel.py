@@ -24,9 +24,12 @@ from tenfill.io.source import ReadOptions, Source, Update
 from tenfill.io.tables import excel_xml
 from tenfill.io.tables.columns import (
     Tabulation,
+    changed_labels,
     changed_numbers,
     companion_columns,
+    companion_notation,
     companion_text,
+    labels_again,
     read_again,
     read_sheet,
 )
@@ -105,7 +108,8 @@ def read(path: Path, options: ReadOptions) -> Source:
                 numbers[name] = typed[place][rows]
                 if (is_text := np.isnan(numbers[name])).any():
                     numbers[name][is_text] = read_again(text[place].take(rows[is_text]), notation, options)
-            frames[part] = pd.DataFrame(numbers, copy=False)
+            labels = labels_again(sheet, update, lambda place: text[place].take(rows))  # noqa: B023
+            frames[part] = pd.DataFrame(numbers | labels, copy=False)
         return Source(frames, write)
 
     frames = {part: sheets[title].frame for part, title in parts.items()}
@@ -214,6 +218,11 @@ def _changes(tab: _Tab, sheet: Tabulation, update: Update, epoch: datetime) -> e
 
     for name, changed, numbers in changed_numbers(sheet.frame, update.values, list(sheet.notations)):
         put(body[changed], sheet.places[name], numbers_of(name, numbers))
+    for name, changed, examples in changed_labels(sheet.frame, update.values):
+        cells = tab.cells[body[examples], sheet.places[name]]
+        if not all(isinstance(cell, str | int | float) for cell in cells):
+            raise InputError(f"{name!r} holds dates or times, which cannot be filled. Leave it out of --var.")
+        put(body[changed], sheet.places[name], cells.tolist())
 
     rows, added = _rows(tab, sheet, update)
     if added.any() and height > body[-1] + 1:
@@ -232,7 +241,9 @@ def _changes(tab: _Tab, sheet: Tabulation, update: Update, epoch: datetime) -> e
     if rows.max() >= _MOST_ROWS or width + len(companions) > _MOST_COLUMNS:
         raise InputError("The result has more rows or columns than a sheet holds. Save the table as CSV.")
     for place, (name, suffix, column) in enumerate(companions, width):
-        text = companion_text(column, suffix, Notation(decimals=sheet.notations[name].decimals))
+        text = companion_text(
+            column, suffix, Notation(decimals=companion_notation(sheet, update, name).decimals)
+        )
         known = column.notna().to_numpy()
         put(rows[known], place, list(map(float, text.filter(known).to_pylist())))
         if header is not None:
@@ -246,4 +257,6 @@ def _like(text: pd.Series, example: Any, epoch: datetime) -> list[Any]:
         return ((pd.to_datetime(text, format="ISO8601") - epoch) / timedelta(days=1)).tolist()
     if isinstance(example, time):
         return (pd.to_timedelta(text) / timedelta(days=1)).tolist()
+    if isinstance(example, bool):
+        return [{"True": True, "False": False}.get(cell, cell) for cell in text]
     return text.tolist()

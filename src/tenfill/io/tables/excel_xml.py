@@ -99,6 +99,8 @@ def _row(
         style = _style(old[column]) if column in old else styles.get(column, "")
         if isinstance(value, str):  # an inline string is never taken for a formula
             content = f' t="inlineStr"><{ns}is><{ns}t xml:space="preserve">{escape(value)}</{ns}t></{ns}is>'
+        elif isinstance(value, bool):
+            content = f' t="b"><{ns}v>{value:d}</{ns}v>'
         else:
             content = f"><{ns}v>{value!r}</{ns}v>".replace(".0<", "<")
         cells[column] = f'<{ns}c r="{place}"{style}{content}</{ns}c>'

@@ -18,7 +18,7 @@ from tenfill.errors import InputError
 from tenfill.io.formats import PARQUET
 from tenfill.io.patching import copy_folder
 from tenfill.io.source import ReadOptions, Source, Update
-from tenfill.io.tables.columns import companion_columns, in_decimals
+from tenfill.io.tables.columns import changed_labels, companion_columns, in_decimals
 
 
 @dataclass(frozen=True)
@@ -150,6 +150,10 @@ def _series(column: pa.ChunkedArray) -> pd.Series:
 
 def _updated(table: pa.Table, frame: pd.DataFrame, update: Update) -> pa.Table:
     values = update.values
+    for name, filled, examples in changed_labels(frame, values):
+        origins, place = np.arange(len(table)), table.schema.get_field_index(name)
+        origins[filled] = examples
+        table = table.set_column(place, table.field(place), table[name].take(origins))
     rows = frame.index.get_indexer(values.index)
     added = rows < 0
     if added.any():
@@ -161,6 +165,8 @@ def _updated(table: pa.Table, frame: pd.DataFrame, update: Update) -> pa.Table:
         changed = new.notna().to_numpy() & added
         if new.dtype.kind in "iuf":
             changed = new.notna().to_numpy() & (new != old).to_numpy(bool, na_value=True)
+        if not changed.any():
+            continue
         cells = pa.array(new.mask(~changed), from_pandas=True).cast(field.type, safe=False)
         table = table.set_column(place, field, pc.if_else(changed, cells, table[place]))
     for name, suffix, column in companion_columns(table.column_names, update.companions):

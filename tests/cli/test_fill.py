@@ -251,4 +251,4 @@ def test_the_positions_of_a_track_are_counted_and_filled_when_named(tenfill):
 
 def test_gaps_in_text_are_counted_however_they_are_spelled(tenfill):
     Path("in.csv").write_text("t,v,sky\n1,2.5,sun\n2,3.5,NA\n3,4.5,\n4,5.5,none\n")
-    assert "Gaps left empty: 2 in text" in tenfill("fill in.csv -o out.csv")
+    assert "Gaps left empty: 2 in categories" in tenfill("fill in.csv -o out.csv")

@@ -104,3 +104,22 @@ def test_a_saved_model_gets_the_covariates_that_it_was_learned_with(ignore, tmp_
     np.testing.assert_allclose(again.filled.rent, first.filled.rent, rtol=0.02)
     fewer = given[given.trade != "wine"]
     assert fill(fewer, method=first.model).filled.rent.notna().all()
+
+
+@pytest.mark.parametrize("chunks", [None, 5])
+def test_a_model_fills_data_that_lacks_its_covariates(chunks):
+    given, truth = stations()
+    model, alone = fill(given, variables="warmth").model, given[["warmth"]]
+    filled = fill(alone.chunk(chunks) if chunks else alone, method=model).filled.warmth
+    assert np.abs(filled - truth).to_numpy()[given.warmth.isnull()].mean() < 0.5
+
+
+def test_marks_for_the_value_columns_leave_a_covariate_whole():
+    given, truth = shops()
+    marks = np.column_stack([GAPS, np.roll(GAPS, 1)])
+    assert taken(given.assign(rent=truth, tax=truth / 3), missing=marks) == ["trade"]
+
+
+def test_a_covariate_does_not_double_the_precision():
+    given = stations()[0]
+    assert fill(given.assign(warmth=given.warmth.astype("f4")), variables="warmth").std.warmth.dtype == "f4"

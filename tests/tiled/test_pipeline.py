@@ -150,3 +150,11 @@ def test_tiles_do_not_mix_angles_and_reach_round_the_world(made):
     given = xr.DataArray(np.where(gaps, np.nan, truth), {"lon": 2.0 * np.arange(180)}, ("lat", "lon"))
     filled = tenfill.fill(given.chunk(50), effort="quick").filled.values
     assert np.abs((filled - truth + 180) % 360 - 180).max() < 2
+
+
+def test_flags_are_filled_with_their_own_labels_across_tiles(sea):
+    given, truth = sea
+    flags = given.copy(data=np.where(truth > np.median(truth), 8.0, 2.0)).where(given.notnull())
+    flags.attrs["flag_values"] = [2, 8]
+    result = tenfill.fill(flags.chunk(15), method="smooth", workers=1)
+    assert np.unique(result.filled.values[result.gaps.values]).tolist() == [2, 8]

@@ -153,8 +153,8 @@ class Labelled:
     def _is_category(self, name: Hashable, source: xr.Variable) -> bool:
         asked = name in self._roles.categories
         undeclared = source.dtype.kind in "iufc" and not (asked or cf.is_flag(source))
-        # A lone array was not picked out as flags, and tiles cannot blend labels.
-        if undeclared and (isinstance(self._data, xr.DataArray) or source.chunks or _measures(name, source)):
+        # A lone array was not picked out as flags.
+        if undeclared and (isinstance(self._data, xr.DataArray) or _measures(name, source)):
             return False
         labels = _labels(source)
         return labels is not None and (asked or labels.are_few)

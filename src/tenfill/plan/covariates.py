@@ -42,9 +42,27 @@ def informed(job: Job, plan: Plan, method: Method) -> Job:
             taken.add(offer.place)
             channels -= offer.channels
     if not taken:
-        return job
-    context = (*job.context, *(entry for place, entry in enumerate(plan.covariates(cube)) if place in taken))
-    return replace(job, context=context, stacking=stacking_for(cube, len(job.entries) + len(context)))
+        return unaided(job, method)
+    context = (
+        *job.context,
+        *(_narrowed(entry, job) for place, entry in enumerate(plan.covariates(cube)) if place in taken),
+    )
+    return replace(job, context=context, stacking=stacking_for(cube, stacked=True))
+
+
+def unaided(job: Job, method: Method) -> Job:
+    """Without covariates. A model that was learned with some still needs its axis of variables."""
+    return (
+        replace(job, stacking=stacking_for(job.entries[0].cube, True)) if _expected(job, method) > 0 else job
+    )
+
+
+def _narrowed(covariate: Entry, job: Job) -> Entry:
+    """A covariate is no reason to solve in double precision."""
+    single = all(entry.floats.dtype == np.float32 for entry in job.entries)
+    if single and np.nanmax(np.abs(covariate.floats)) < np.finfo(np.float32).max ** 0.5:
+        return replace(covariate, floats=covariate.floats.astype(np.float32, copy=False))
+    return covariate
 
 
 def _expected(job: Job, method: Method) -> int:

@@ -87,7 +87,7 @@ class Job:
         cube = self.entries[0].cube
         own = {variable.name for variable in cube.context}
         context = [entry for entry in self.context if entry.variable.name in own]
-        return ", ".join(stacking_for(cube, len(self.entries) + len(context)).names)
+        return ", ".join(stacking_for(cube, len(self.entries) + len(context) > 1).names)
 
     @property
     def size(self) -> int:
@@ -264,7 +264,7 @@ def make_plan(data: Any, options: Options) -> Plan:
     for cube in reading.cubes:
         if known := tuple(entries[v.name] for v in cube.variables if count(entries[v.name].cells.observed)):
             others = tuple(usable(cube.context, cube))
-            jobs.append(Job(known, others, stacking_for(cube, len(known) + len(others))))
+            jobs.append(Job(known, others, stacking_for(cube, len(known) + len(others) > 1)))
     container = reading.container
     return Plan(container, entries, tuple(jobs), reading.spared, lambda c: usable(container.covariates(c), c))
 
@@ -274,7 +274,7 @@ def _check(cube: Cube, longest: int | np.timedelta64 | None) -> None:
         raise InputError(
             f"Data of shape {cube.shape} has nothing to fill. Pass an array with cells and axes."
         )
-    stacking_for(cube, len(cube.variables))  # refuses too many axes before any cell is read
+    stacking_for(cube, len(cube.variables) > 1)  # refuses too many axes before any cell is read
     undated = cube.times is None or len(cube.times) < 2
     if isinstance(longest, np.timedelta64) and undated and not cube.static:
         raise InputError("The data has no timestamps to measure a gap by. Give max_gap (--max-gap) in steps.")

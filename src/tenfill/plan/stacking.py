@@ -51,18 +51,18 @@ class Stacking:
         return list(namespace(array).unstack(array, axis=-1)) if self.stacked else [array]
 
 
-def stacking_for(cube: Cube, variables: int) -> Stacking:
+def stacking_for(cube: Cube, stacked: bool) -> Stacking:
     axes, names, folding, time = list(cube.axes), list(cube.names), cube.folding, cube.time or 0
-    if variables > 1:
+    if stacked:
         axes.append(Axis("variables"))
         names.append("variables")
     if len(axes) > MAX_AXES:
         raise InputError(
-            f"The data has {len(axes)} axes{', one of them its variables' * (variables > 1)}, "
+            f"The data has {len(axes)} axes{', one of them its variables' * stacked}, "
             f"and the limit is {MAX_AXES}. Merge some axes, or fill it part by part."
         )
     if folding is not None and len(axes) + len(folding.shape) - 1 <= MAX_AXES:
         axes[time : time + 1], names[time : time + 1] = folding.axes, folding.names
     else:
         folding = None
-    return Stacking(tuple(axes), tuple(names), variables > 1, time, folding)
+    return Stacking(tuple(axes), tuple(names), stacked, time, folding)

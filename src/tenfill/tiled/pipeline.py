@@ -24,6 +24,7 @@ from tenfill.measure.survey import survey
 from tenfill.methods.method import Method
 from tenfill.methods.resolving import for_grid
 from tenfill.numerics.tiles import TILE
+from tenfill.plan.covariates import unaided
 from tenfill.plan.jobs import Job, Plan
 from tenfill.plan.options import Options
 from tenfill.plan.stacking import stacking_for
@@ -75,7 +76,7 @@ def fill_lazily(
 
 
 def _job(kind: type[Job], entries: Sequence[Any]) -> Job:
-    return kind(tuple(entries), (), stacking_for(entries[0].cube, len(entries)))
+    return kind(tuple(entries), (), stacking_for(entries[0].cube, len(entries) > 1))
 
 
 def _learn(
@@ -86,12 +87,6 @@ def _learn(
     None if there is no work.
     """
     grid = grid_of(cube)
-    categories = [v for v in cube.variables if reading.entries[v.name].variable.is_category]
-    if categories and math.prod(grid.shape) > 1:
-        raise InputError(
-            f"{categories[0].title} is a category, whose labels cannot be blended where tiles overlap. "
-            "Fill it in memory, part by part."
-        )
     windows = sample(reading, cube, grid)
     reading.vet(windows)
     known = [at for at in range(len(cube.variables)) if any(w[at].cells.observed.any() for w in windows)]
@@ -100,7 +95,7 @@ def _learn(
     all_seen = math.prod(grid.shape) == 1 or (cube.static and options.skip is None and options.only is None)
     if not known or (all_seen and not settings.denoise and not _job(Job, windows[0]).has_gaps):
         return None
-    job = _job(LazyJob, [reading.entries[cube.variables[at].name] for at in known])
+    job = unaided(_job(LazyJob, [reading.entries[cube.variables[at].name] for at in known]), method)
     added = len(job.stacking.folding.shape) - 1 if job.stacking.folding else 0
     cut = [axis + added * (axis > job.stacking.time) for axis, count in enumerate(grid.shape) if count > 1]
     if clash := set(method.coding.axes if method.coding else ()) & set(cut):
@@ -108,7 +103,8 @@ def _learn(
             f"The model scales each slice of {job.stacking.names[min(clash)]}, which tiles would cut. "
             'Give that axis the kind "variables" with axes= (--axes).'
         )
-    problem = joined([_job(Job, [window[at] for at in known]).problem() for window in windows], cut)
+    parts = (unaided(_job(Job, [window[at] for at in known]), method) for window in windows)
+    problem = joined([part.problem() for part in parts], cut)
     richest = max(
         (entry.floats for window in windows for entry in window), key=lambda x: np.isfinite(x).sum()
     )

@@ -47,7 +47,7 @@ class Tiling:
             replace(axis, cut=True, wraps=False) if c else axis
             for axis, c in zip(cube.axes, cut, strict=True)
         )
-        self.stacking = stacking_for(replace(cube, axes=axes), len(floats))
+        self.stacking = stacking_for(replace(cube, axes=axes), job.stacking.stacked)
 
         sides = [self.grid.sides[axis] for axis in ordered if cut[axis]]
         kinds = tuple(entry.variable.kind for entry in job.entries)

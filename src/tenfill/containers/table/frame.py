@@ -94,10 +94,10 @@ class Table:
                 return None
             cells = cells[variable.name]
         if isinstance(cells, pd.Series):
-            marks = _marks(self._on_given_rows(cells))
+            marks: np.ndarray | None = _marks(self._on_given_rows(cells))
         else:
             marks = self._column_of(np.asarray(nonzero(cells)), variable.name)
-        return self._grid.scatter(np.append(marks, False)[self._rows])
+        return None if marks is None else self._grid.scatter(np.append(marks, False)[self._rows])
 
     def replace(self, changes: Mapping[Hashable, Change]) -> Any:
         columns = dict(self._frame.items())
@@ -291,14 +291,17 @@ class Table:
             raise InputError("The marks have other rows than the table. Give them its index.")
         return marks.reindex(index)
 
-    def _column_of(self, marks: np.ndarray, name: Hashable) -> np.ndarray:
+    def _column_of(self, marks: np.ndarray, name: Hashable) -> np.ndarray | None:
         """This variable's part of marks for each row, each column or both."""
         rows = len(self._data)
         if marks.shape in ((rows,), (rows, 1), ()):
             return np.broadcast_to(marks.ravel(), rows)
         for names in (list(self._frame), self._names):
-            if name in names and marks.shape in ((rows, len(names)), (1, len(names)), (len(names),)):
-                return np.broadcast_to(marks[..., names.index(name)], rows)
+            if marks.shape in ((rows, len(names)), (1, len(names)), (len(names),)):
+                if name in names:
+                    return np.broadcast_to(marks[..., names.index(name)], rows)
+                if name not in self._context:  # they say nothing of a covariate
+                    return None
         raise InputError(
             f"Marks of shape {marks.shape} do not fit a table of shape {self._frame.shape}. "
             "Give one for each row or each cell, or name a column."

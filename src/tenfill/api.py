@@ -14,7 +14,7 @@ from tenfill.core.devices import mover, solve_on
 from tenfill.core.learn import Settings
 from tenfill.core.recovery import recover
 from tenfill.errors import InputError
-from tenfill.methods.catalogue import EFFORTS, METHODS
+from tenfill.methods.catalogue import METHODS
 from tenfill.methods.method import Method
 from tenfill.methods.presets import Preset
 from tenfill.methods.resolving import Asked, for_grid, resolve
@@ -179,8 +179,6 @@ def separate(
 
 
 def _settings(effort: Effort, seed: int, device: Any, denoise: bool = False, trust: bool = False) -> Settings:
-    if effort not in EFFORTS:
-        raise InputError(f"There is no effort {effort!r}. Choose one of: {', '.join(EFFORTS)}.")
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"The seed cannot be {seed!r}. Give a whole number from 0 up.")
     mover(device)  # refuses a device that cannot be used

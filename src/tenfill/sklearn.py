@@ -1,6 +1,7 @@
 """`fill` as a scikit-learn transformer."""
 
 import math
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -8,23 +9,24 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tenfill.api import fill
+from tenfill import threads
+from tenfill.core.learn import Settings
+from tenfill.core.new_rows import train
 from tenfill.errors import InputError
-from tenfill.methods.resolving import Asked
-from tenfill.problem import Effort
-from tenfill.results.result import Result
-
-_REFERENCE_ROWS = 2000  # bounds the cost of `transform`, and the size of a fitted imputer
+from tenfill.features import Feature, gaps_in
+from tenfill.methods.resolving import Asked, resolve
+from tenfill.problem import Axis, Effort, Problem
 
 
 class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Fill the gaps in each row from its other features and from the training rows.
 
-    `fit` searches for a model. `transform` solves that model on the new rows together with some
-    training rows, so the rows of one call also inform each other.
+    `fit` searches for a model, and `transform` only solves it. Unless the rows are ordered, a row's fill
+    does not depend on the others in its call.
 
     Args:
-        missing_values: A number that marks a gap, as NaN does.
+        missing_values: A number or label that marks a gap, as NaN, None and `pd.NA` always do.
+        keep_empty_features: Whether a feature with no value in training is filled with 0, or else dropped.
         shape: The axes that a row's features fold into, such as (8, 8) for images. By default, the
             features are variables, each with its own scale.
         ordered: Whether the rows are a series in time, which new rows continue.
@@ -32,14 +34,14 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         random_state: Where `fit` draws its seed from.
 
     Attributes:
-        model_: What `fit` learned. None if the training rows had no gaps: each `transform` then searches.
-        reference_: The training rows that new rows are solved with.
+        model_: What `fit` learned. None if no feature could be modelled.
     """
 
     def __init__(
         self,
         *,
-        missing_values: float = np.nan,
+        missing_values: Any = np.nan,
+        keep_empty_features: bool = True,
         shape: tuple[int, ...] | None = None,
         ordered: bool = False,
         method: Asked = "auto",
@@ -48,6 +50,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         workers: int | None = None,
     ) -> None:
         self.missing_values = missing_values
+        self.keep_empty_features = keep_empty_features
         self.shape = shape
         self.ordered = ordered
         self.method = method
@@ -56,30 +59,45 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.workers = workers
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.fit_transform(X)
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        method, settings = resolve(self.method), Settings(self.effort, seed)
+        cells, gaps = self._cells(X, reset=True)
+        self._features, self._empty = self._described(X, cells, gaps), gaps.all(axis=0)
+        self._modelled = [at for at, feature in enumerate(self._features) if feature.constant is None]
+        self._trained = self.model_ = None
+        if self._modelled:
+            values = self._numbers(cells, gaps).reshape(len(cells), *(self.shape or (-1,)))
+            rows = Axis("ordered" if self.ordered else "unordered", cut=True)
+            axes = (rows, *([Axis()] * len(self.shape) if self.shape else [Axis("variables")]))
+            kinds = tuple("category" if self._features[at].labels else "" for at in self._modelled)
+            with threads.workers(self.workers):
+                training = Problem(values, np.isnan(values), axes, kinds if any(kinds) else ())
+                self._trained = train(training, method, settings)
+            self.model_ = self._trained.learned.model
         return self
-
-    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
-        rows = self._rows(X, reset=True)
-        if self.shape is not None and math.prod(self.shape) != rows.shape[1]:
-            raise InputError(f"{rows.shape[1]} features do not fold into {self.shape}. Change the shape.")
-        self._seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        self._floors = np.where((rows < 0).any(axis=0), -np.inf, 0).astype(rows.dtype)
-        result = self._solve(rows, self.method)
-        self.model_ = result.model
-        # The first observed cell of each feature is kept too, so that no rare feature is lost.
-        stride = 1 if self.ordered else math.ceil(len(rows) / _REFERENCE_ROWS)
-        kept = np.arange(len(rows))[::stride][-_REFERENCE_ROWS:]
-        self.reference_ = rows[np.union1d(kept, np.isnan(rows).argmin(axis=0))]
-        return self._with_fills(rows, result)
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        rows = self._rows(X, reset=False)
-        if not np.isnan(rows).any():
-            return rows
-        result = self._solve(np.vstack([self.reference_, rows]), self.model_ or self.method)
-        return self._with_fills(rows, result)
+        cells, gaps = self._cells(X, reset=False)
+        numbers, text = self._numbers(cells, gaps), any(feature.text for feature in self._features)
+        if self._trained and gaps[:, self._modelled].any():
+            with threads.workers(self.workers):
+                numbers = self._trained.fill(numbers.reshape(len(cells), *self._trained.shape))
+        estimates = dict(zip(self._modelled, numbers.reshape(len(cells), -1).T, strict=True))
+        filled = cells.astype(object if text else cells.dtype)
+        for at, (feature, own) in enumerate(zip(self._features, gaps.T, strict=True)):
+            filled[own, at] = feature.decode(estimates[at][own]) if at in estimates else feature.constant
+        if dropped := [self._features[at].name for at in np.flatnonzero(~self._kept)]:
+            warnings.warn(
+                f"Skipping features without any observed values: {dropped}. "
+                "Pass keep_empty_features=True to fill them with 0.",
+                stacklevel=2,
+            )
+            filled = filled[:, self._kept]
+        return filled.astype(float) if filled.dtype == object and not text else filled
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        return super().get_feature_names_out(input_features)[self._kept]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -87,27 +105,46 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _rows(self, X: Any, reset: bool) -> np.ndarray:
-        rows = validate_data(
-            self, X, reset=reset, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan", copy=True
-        )
-        rows[rows == self.missing_values] = np.nan
-        return rows
+    @property
+    def _kept(self) -> np.ndarray:
+        return ~self._empty | bool(self.keep_empty_features)
 
-    def _solve(self, rows: np.ndarray, method: Asked) -> Result:
-        features = ["unknown"] * len(self.shape) if self.shape else ["variables"]
-        return fill(
-            rows.reshape(len(rows), *(self.shape or (-1,))),
-            missing="none",
-            axes=["ordered" if self.ordered else "unordered", *features],
-            method=method,
-            effort=self.effort,
-            seed=self._seed,
-            workers=self.workers,
+    def _cells(self, X: Any, reset: bool) -> tuple[np.ndarray, np.ndarray]:
+        """As floats if every column's type is numeric, and else as objects; and which are gaps."""
+        dtypes = _frame_dtypes(X)
+        numeric = all(dtype.kind in "biufc" for dtype in dtypes or [np.asarray(X).dtype])
+        cells = validate_data(
+            self,
+            X.astype(object) if dtypes and not numeric else X,
+            reset=reset,
+            dtype=[np.float64, np.float32] if numeric else object,
+            ensure_all_finite=False,
         )
+        return cells, gaps_in(cells, self.missing_values)
 
-    def _with_fills(self, rows: np.ndarray, result: Result) -> np.ndarray:
-        """A feature that was never negative in training gets no negative fills."""
-        estimate = result.filled[-len(rows) :].reshape(rows.shape)
-        np.copyto(rows, np.maximum(estimate, self._floors), where=np.isnan(rows))
-        return rows
+    def _described(self, X: Any, cells: np.ndarray, gaps: np.ndarray) -> list[Feature]:
+        names = [str(name) for name in getattr(self, "feature_names_in_", range(cells.shape[1]))]
+        dtypes = _frame_dtypes(X) or [cells.dtype] * len(names)
+        features = [
+            Feature.of(name, column[~own], not self.shape and (dtype.kind == "b" or dtype.name == "category"))
+            for name, column, own, dtype in zip(names, cells.T, gaps.T, dtypes, strict=True)
+        ]
+        if not self.shape:
+            return features
+        if math.prod(self.shape) != len(names):
+            raise InputError(f"{len(names)} features do not fold into {self.shape}. Change the shape.")
+        if any(feature.text for feature in features):
+            raise InputError("Features with text do not fold into axes. Leave out the shape.")
+        # They are one quantity, so an empty one is filled from its neighbours.
+        return [Feature(feature.name, floor=feature.floor) for feature in features]
+
+    def _numbers(self, cells: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+        """The features that are modelled."""
+        numbers = np.full((len(cells), len(self._modelled)), np.nan)
+        for column, at in zip(numbers.T, self._modelled, strict=True):
+            column[~gaps[:, at]] = self._features[at].encode(cells[~gaps[:, at], at])
+        return numbers
+
+
+def _frame_dtypes(X: Any) -> list[Any]:
+    return list(X.dtypes) if hasattr(X, "iloc") and X.ndim == 2 else []

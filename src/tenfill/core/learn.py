@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tenfill.errors import InputError
 from tenfill.kinds.coding import Coding
 from tenfill.kinds.number import Guess
 from tenfill.measure.exam import Exam
 from tenfill.measure.study import Study, standardised
 from tenfill.measure.survey import Survey, survey
 from tenfill.measure.uncertainty import calibrate
+from tenfill.methods.catalogue import EFFORTS
 from tenfill.methods.denoising import cleaner_for
 from tenfill.methods.method import Method
 from tenfill.models.model import Model
@@ -24,6 +26,10 @@ class Settings:
     seed: int = 0
     denoise: bool = False
     trust: bool = False
+
+    def __post_init__(self) -> None:
+        if self.effort not in EFFORTS:
+            raise InputError(f"There is no effort {self.effort!r}. Choose one of: {', '.join(EFFORTS)}.")
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ BUDGETS = {
 class Auto(Method):
     families: tuple[Family, ...] = FAMILIES
 
-    searches = detects = True
+    searches = detects = corrects = True
 
     @property
     def layout(self) -> Layout:
@@ -81,8 +81,8 @@ class Auto(Method):
         stage, trials = tuner.outcome(), tuple(tuner.trials)
         if exam.cells >= 4 * values.size:  # few cells are left that it has not marked
             return Model.of(stage, trials), exam
-        lessons, offered = [exam], stage
-        if budget.lesson_cells and stage != MEAN and not exam.harder and (view := view_for(brief)):
+        lessons, offered, view = [exam], stage, self.corrects and view_for(brief)
+        if budget.lesson_cells and stage != MEAN and not exam.harder and view:
             if view[1]:  # a table has so few features that the search's cells will do
                 lessons.append(exam_of(study, budget.lesson_cells))
             offered = corrected(stage, view, lessons)

@@ -38,6 +38,9 @@ class Blend(Stage):
     def to_tolerance(self, tolerance: float) -> Stage:
         return replace(self, shares=tuple((share, x.to_tolerance(tolerance)) for share, x in self.shares))
 
+    def frozen(self, block: Block) -> Stage:
+        return replace(self, shares=tuple((share, x.frozen(block)) for share, x in self.shares))
+
 
 @dataclass(frozen=True)
 class LocalBlend(Blend):

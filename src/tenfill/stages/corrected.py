@@ -1,7 +1,7 @@
 """A fill, plus what boosted trees learned of its errors at held-out cells."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import combinations, product
 
 import numpy as np
@@ -138,9 +138,6 @@ class Corrected(Stage):
 
     def to_tolerance(self, tolerance: float) -> Stage:
         return self.start.to_tolerance(tolerance)  # its errors are then not those that the trees learned
-
-    def frozen(self, block: Block) -> Stage:
-        return replace(self, start=self.start.frozen(block))
 
     def estimate(self, block: Block) -> Array:
         surroundings, answer = (

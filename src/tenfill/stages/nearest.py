@@ -1,6 +1,6 @@
 """Each row of a table, filled from the rows that are nearest to it in the columns that it has."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -27,6 +27,9 @@ class Nearest(Stage):
 
     def __post_init__(self) -> None:
         check_range("sharpness", self.sharpness, high=30)
+
+    def frozen(self, block: Block) -> Stage:
+        return replace(self, start=self.start.frozen(block))
 
     @property
     def inputs(self) -> tuple[Stage, ...]:

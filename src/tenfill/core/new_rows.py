@@ -1,0 +1,138 @@
+"""Learn once from training rows, and then fill other rows with no search."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from hashlib import blake2b
+from math import prod
+
+import numpy as np
+
+from tenfill.core.learn import Settings
+from tenfill.core.recovery import learn, refill
+from tenfill.measure.study import standardised
+from tenfill.methods.auto import Auto
+from tenfill.methods.method import Method
+from tenfill.methods.row_wise import WIDEST, RowWise
+from tenfill.models.model import Model
+from tenfill.problem import Axis, Problem
+from tenfill.solver.block import Block
+
+HISTORY = 2000  # the last rows of a series, that new ones are solved with
+
+
+class Trained(ABC):
+    """Rows lie along the first axis, in double precision."""
+
+    reference: np.ndarray  # the training rows that it keeps
+
+    def __init__(self, training: Problem, method: Method, settings: Settings) -> None:
+        self.shape, self.axes, self.kinds = training.values.shape[1:], training.axes, training.kinds
+        self.learned = learn(training, method, settings)
+
+    @abstractmethod
+    def fill(self, rows: np.ndarray) -> np.ndarray:
+        """An estimate that holds at the gaps."""
+
+    def _problem(self, rows: np.ndarray) -> Problem:
+        return Problem(rows, np.isnan(rows), self.axes, self.kinds)
+
+    def _solved(self, *parts: np.ndarray) -> np.ndarray:
+        return refill(self._problem(np.concatenate(parts)), self.learned).values
+
+
+class Continued(Trained):
+    """New rows follow the training series, unless they start as it does."""
+
+    def __init__(self, training: Problem, method: Method, settings: Settings) -> None:
+        super().__init__(training, method, settings)
+        self.reference = training.values
+
+    def fill(self, rows: np.ndarray) -> np.ndarray:
+        series, count = self.reference, len(rows)
+        if np.array_equal(rows[: len(series)], series[:count], equal_nan=True):
+            return self._solved(rows, series[count:])[:count]
+        # Whole cycles are left out, so that each phase stays where the model learned it.
+        period = self.learned.model.periods.get(0, 1)
+        return self._solved(series[max(len(series) - HISTORY, 0) // period * period :], rows)[-count:]
+
+
+class OneByOne(Trained):
+    """Rows in no order. Each new one is solved by itself, beside some training rows."""
+
+    reference_cells = 16_000
+
+    def __init__(self, training: Problem, method: Method, settings: Settings) -> None:
+        super().__init__(training, method, settings)
+        rows, gaps = training.values, training.wanted
+        count = max(self.reference_cells // rows[0].size, 32)
+        some = np.random.default_rng(settings.seed).permutation(len(rows))[:count]
+        # The first observed cell of each feature is kept too, so that no rare feature is lost.
+        self.reference = rows[np.union1d(some, gaps.argmin(axis=0))]
+        # Solved as a new row, a training row would be its own nearest neighbour.
+        self.fills = {
+            _digest(row): filled[own]
+            for row, filled, own in zip(rows, self._training_fill(rows), gaps, strict=True)
+            if own.any()
+        }
+
+    def fill(self, rows: np.ndarray) -> np.ndarray:
+        filled, gaps, new = rows.copy(), np.isnan(rows), []
+        for at in np.flatnonzero(gaps.reshape(len(rows), -1).any(axis=1)):
+            if (fills := self.fills.get(_digest(rows[at]))) is None:
+                new.append(at)
+            else:
+                filled[at, gaps[at]] = fills
+        if new:
+            filled[new] = self._new_fill(rows[new])
+        return filled
+
+    def _training_fill(self, rows: np.ndarray) -> np.ndarray:
+        return self._solved(rows)
+
+    def _new_fill(self, rows: np.ndarray) -> np.ndarray:
+        return np.array([self._solved(self.reference, row[None])[-1] for row in rows])
+
+
+class Frozen(OneByOne):
+    """For `RowWise`, whose rows do not inform each other, so that a whole batch is solved at once."""
+
+    reference_cells = 100_000
+
+    def _training_fill(self, rows: np.ndarray) -> np.ndarray:
+        model = self.learned.model
+        stage = model.stage.frozen(self._block(self._problem(rows), None))
+        self.learned = replace(self.learned, model=replace(model, start=Model.of(stage).start))
+        return self._answer(rows, None)
+
+    def _new_fill(self, rows: np.ndarray) -> np.ndarray:
+        donors = len(self.reference)
+        return self._answer(np.concatenate([self.reference, rows]), donors)[donors:]
+
+    def _block(self, problem: Problem, donors: int | None) -> Block:
+        """It is never cut into tiles, which would part rows from their donors."""
+        coding, units, survey = self.learned.model.coding, self.learned.units, self.learned.survey
+        standard = standardised(coding.encode(problem) if coding else problem, units, survey, exact=True)
+        return Block(standard.values, standard.axes, units.mean, survey.roughness(), donors=donors)
+
+    def _answer(self, rows: np.ndarray, donors: int | None) -> np.ndarray:
+        model, problem = self.learned.model, self._problem(rows)
+        filled = self.learned.units.natural(self._block(problem, donors).fill(model.stage))
+        return model.coding.decode(filled, None, problem)[0] if model.coding else filled
+
+
+def train(training: Problem, method: Method, settings: Settings) -> Trained:
+    count, width = len(training.values), prod(training.values.shape[1:])
+    if training.axes[0].kind == "ordered":
+        return Continued(training, method, settings)
+    # Pictures need their axes if they are fewer than their pixels, or if some pixel is never seen.
+    seen = not training.wanted.all(axis=0).any()
+    if method == Auto() and width <= (WIDEST if training.variables else min(WIDEST, count)) and seen:
+        values, wanted = (x.reshape(count, width) for x in (training.values, training.wanted))
+        table = Problem(values, wanted, (training.axes[0], Axis("variables")), training.kinds)
+        return Frozen(table, RowWise(), settings)
+    return OneByOne(training, method, settings)
+
+
+def _digest(row: np.ndarray) -> bytes:
+    """NaN has many spellings, and zero has two."""
+    return blake2b(np.where(np.isnan(row), np.inf, row + 0.0).tobytes(), digest_size=16).digest()

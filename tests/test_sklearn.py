@@ -169,6 +169,11 @@ def test_nullable_columns_without_text_give_floats(columns):
     assert set(filled[:, columns.index("flag")]) == {0, 1}
 
 
+def test_a_category_may_hold_intervals():
+    bins = pd.DataFrame({"bin": pd.cut([1, 1, np.nan, 4], [0, 2, 4])})
+    assert quick().fit_transform(bins)[2, 0] == pd.Interval(0, 2)
+
+
 def test_an_empty_feature_is_zero_or_else_dropped_with_a_warning():
     frame = pd.DataFrame(samples(30, 1)[0][:, :3], columns=list("abc")).assign(b=np.nan)
     assert not quick().fit_transform(frame)[:, 1].any()

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date, timedelta
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ class Feature:
         labels: Those of a category, which are coded by their places here.
         constant: What fills a column that is not modelled: an empty one, or one of too many labels.
         floor: Of the fills. A column that was never negative gets no negative ones.
+        text: Whether a float cannot hold its values.
     """
 
     name: str
@@ -47,7 +49,8 @@ class Feature:
         types = set(map(type, observed)) if observed.dtype == object else {float}
         if any(issubclass(each, date | timedelta) for each in types):
             raise InputError(f"Feature {name} holds times. Turn them into numbers, or make them the index.")
-        text = any(issubclass(each, str) for each in types)
+        # A category's labels may be anything, such as intervals.
+        text = any(not issubclass(t, Real | np.bool_) if category else issubclass(t, str) for t in types)
         if not (text or category or types <= {bool, np.bool_}):
             return Feature(name, floor=0.0 if (Feature(name).encode(observed) >= 0).all() else -np.inf)
         labels = tuple(label for label, _ in Counter(observed).most_common())

@@ -107,7 +107,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     @property
     def _kept(self) -> np.ndarray:
-        return ~self._empty | bool(self.keep_empty_features)
+        return np.logical_or(~self._empty, self.keep_empty_features)
 
     def _cells(self, X: Any, reset: bool) -> tuple[np.ndarray, np.ndarray]:
         """As floats if every column's type is numeric, and else as objects; and which are gaps."""

@@ -2,10 +2,13 @@
 
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import tensorly
+from scipy.interpolate import CubicSpline
 from skimage.restoration import inpaint_biharmonic
+from sklearn import ensemble
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, KNNImputer
 from tensorly import decomposition
@@ -71,3 +74,35 @@ def iterative(given: np.ndarray, columns: tuple[int, ...]) -> np.ndarray:
 
 def neighbours(given: np.ndarray, columns: tuple[int, ...], count: int) -> np.ndarray:
     return as_table(given, columns, KNNImputer(n_neighbors=count, weights="distance").fit_transform)
+
+
+def spline(series: np.ndarray) -> np.ndarray:
+    """The thin plate of one dimension, and level beyond the ends."""
+    seen = np.flatnonzero(~np.isnan(series))
+    return CubicSpline(seen, series[seen], bc_type="natural")(np.arange(len(series)).clip(seen[0], seen[-1]))
+
+
+def predict(model: Any, features: np.ndarray, table: np.ndarray, column: int, out: np.ndarray) -> None:
+    """A column's gaps, from the other columns of the features."""
+    others, gaps = np.delete(features, column, axis=1), np.isnan(table[:, column])
+    out[gaps, column] = model.fit(others[~gaps], table[~gaps, column]).predict(others[gaps])
+
+
+def forest(table: np.ndarray, categorical: np.ndarray) -> np.ndarray:
+    """MissForest, with a category's labels as numbers until a last pass classifies them."""
+    trees = ensemble.ExtraTreesRegressor(50, random_state=0)
+    filled = IterativeImputer(trees, max_iter=4, skip_complete=True, random_state=0).fit_transform(table)
+    for column in np.flatnonzero(categorical & np.isnan(table).any(axis=0)):
+        predict(ensemble.ExtraTreesClassifier(50, random_state=0), filled, table, column, filled)
+    return filled
+
+
+def boosting(table: np.ndarray, categorical: np.ndarray) -> np.ndarray:
+    """Each column from the others, gaps and all."""
+    filled, kinds = (
+        table.copy(),
+        (ensemble.HistGradientBoostingRegressor, ensemble.HistGradientBoostingClassifier),
+    )
+    for column in np.flatnonzero(np.isnan(table).any(axis=0)):
+        predict(kinds[int(categorical[column])](random_state=0), table, table, column, filled)
+    return filled

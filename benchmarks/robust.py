@@ -1,13 +1,14 @@
 """Separation of corrupted data, and what spikes cost a fill."""
 
 import argparse
-import runpy
 import time
 from functools import partial
 from itertools import product
 from pathlib import Path
 
 import numpy as np
+from cases import CASES, array
+from judging import NUMBERS
 from matplotlib.figure import Figure
 from measuring import psnr
 from scipy import fft
@@ -16,7 +17,7 @@ from tensorly.decomposition import robust_pca
 from tenfill import fill, separate
 
 
-def exact(cases: dict, options: argparse.Namespace) -> None:
+def exact(options: argparse.Namespace) -> None:
     """Tubal rank 5, and a tenth of the cells moved by 1 either way."""
     rng, n = np.random.default_rng(0), options.side or 100
     transforms = {"DFT": (fft.rfft, partial(fft.irfft, n=n)), "DCT": (fft.dct, fft.idct)}
@@ -34,8 +35,8 @@ def exact(cases: dict, options: argparse.Namespace) -> None:
         )
 
 
-def photos(cases: dict, options: argparse.Namespace) -> None:
-    rng, truth = np.random.default_rng(0), cases["CASES"]["photos"]().truth[: options.side, : options.side]
+def photos(options: argparse.Namespace) -> None:
+    rng, truth = np.random.default_rng(0), CASES["photos"](options.data).truth[: options.side, : options.side]
     given = np.where(rng.random(truth.shape) < 0.2, rng.random(truth.shape, np.float32), truth)
 
     def report(label: str, low_rank) -> None:
@@ -54,8 +55,8 @@ def photos(cases: dict, options: argparse.Namespace) -> None:
         )
 
 
-def hall(cases: dict, options: argparse.Namespace) -> None:
-    video = cases["stored"]("hall")[: options.side, : options.side].astype(np.float32)
+def hall(options: argparse.Namespace) -> None:
+    video = array(options.data, "hall")[: options.side, : options.side].astype(np.float32)
     start = time.perf_counter()
     parts = separate(video)
     print(f"hall: {parts.flagged.mean():.1%} flagged, {time.perf_counter() - start:.1f} s")
@@ -71,15 +72,15 @@ def hall(cases: dict, options: argparse.Namespace) -> None:
     print(f"  saved {options.picture}", flush=True)
 
 
-def spikes(cases: dict, options: argparse.Namespace) -> None:
+def spikes(options: argparse.Namespace) -> None:
     """A hundredth of the observed cells are moved by 20 standard deviations, either way."""
     for name in options.spiked:
-        rng, case = np.random.default_rng(0), cases["CASES"][name]()
-        wild = case.observed & (rng.random(case.truth.shape) < 0.01)
+        rng, case = np.random.default_rng(0), CASES[name](options.data)
+        wild = ~np.isnan(case.given) & (rng.random(case.truth.shape) < 0.01)
         jumps = wild * rng.choice(np.float32([-20, 20]), wild.shape) * np.nanstd(case.given)
-        clean, spiked = (fill(given, skip=case.skip) for given in (case.given, case.given + jumps))
+        clean, spiked = (fill(given, **case.options) for given in (case.given, case.given + jumps))
         found, others = np.sum(spiked.outliers & wild), np.sum(spiked.outliers & ~wild)
-        before, after = case.rmse(clean.filled), case.rmse(spiked.filled)
+        before, after = case.error(clean.filled, NUMBERS), case.error(spiked.filled, NUMBERS)
         print(
             f"{name}: rmse {before:.4g}, with spikes {after:.4g} ({after / before - 1:+.1%});"
             f" found {found} of {wild.sum()}, and {others} others",
@@ -91,7 +92,7 @@ EXPERIMENTS = {run.__name__: run for run in (exact, photos, hall, spikes)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of real cases, which holds bench/cases.py")
+    parser.add_argument("data", type=Path, help="the folder that benchmarks/README.md describes")
     parser.add_argument("experiments", nargs="*", default=list(EXPERIMENTS), help=", ".join(EXPERIMENTS))
     parser.add_argument("--side", type=int, help="cut what is separated down to this, for a quick look")
     parser.add_argument(
@@ -100,6 +101,5 @@ if __name__ == "__main__":
     parser.add_argument("--spiked", nargs="+", default=["photos", "parking", "clouds"], help="cases to spike")
     parser.add_argument("--picture", type=Path, default=Path("hall.png"))
     options = parser.parse_args()
-    cases = runpy.run_path(str(options.data / "bench" / "cases.py"))
     for experiment in options.experiments:
-        EXPERIMENTS[experiment](cases, options)
+        EXPERIMENTS[experiment](options)

@@ -11,6 +11,7 @@ from statistics import geometric_mean
 import numpy as np
 import peers
 import xarray as xr
+from judging import rms
 from scipy.ndimage import gaussian_filter
 from skimage import data
 from tensorly import datasets
@@ -95,10 +96,6 @@ def rivals(case: Case) -> Iterator[tuple[str, Callable[[np.ndarray], np.ndarray]
     if case.truth.size // width <= 7000:  # one distance for each pair of rows
         for count in (3, 10):
             yield f"KNN {count}", partial(peers.neighbours, columns=case.columns, count=count)
-
-
-def rms(values: np.ndarray) -> float:
-    return float(np.sqrt(np.mean(values**2)))
 
 
 def score(name: str, case: Case, **options: object) -> float:

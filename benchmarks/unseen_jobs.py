@@ -63,7 +63,7 @@ def coffee(folder: Path) -> Job:
 def by_trees(given: pd.DataFrame, impute: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> pd.DataFrame:
     """Labels are numbered, and a time becomes itself, its hour, its weekday and its day of the year."""
     times = given.select_dtypes("datetime")
-    clock = [x for _, t in times.items() for x in (t.rank(), t.dt.hour, t.dt.dayofweek, t.dt.dayofyear)]
+    clock = [x for _, t in times.items() for x in (t.rank(), t.dt.hour, t.dt.day_of_week, t.dt.day_of_year)]
     labels = {name: given[name].astype("category").cat for name in given.select_dtypes(["object", "string"])}
     codes = {name: own.codes.replace(-1, np.nan) for name, own in labels.items()}
     table = given.drop(columns=times.columns).assign(**codes)

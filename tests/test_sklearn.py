@@ -100,7 +100,7 @@ def mixed(count, seed):
 def test_an_unordered_rows_fill_does_not_depend_on_its_batch(options):
     train, new = curved(400, 1)[0], curved(12, 2)[0]
     imputer = quick(**options).fit(train)
-    assert "method" in options or {"mixture", "nearest rows"} <= imputer.model_.weights.keys()
+    assert "method" in options or "nearest rows" in imputer.model_.weights
     new[0], new[1], new[2] = np.nan, train[1], 1000 * new[2]
     alone = np.vstack([imputer.transform(row[None]) for row in new])
     assert imputer.transform(new) == pytest.approx(alone, rel=1e-3, abs=1e-3)

@@ -10,10 +10,10 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tenfill import threads
+from tenfill.containers.features import Feature, gaps_in
 from tenfill.core.learn import Settings
 from tenfill.core.new_rows import train
 from tenfill.errors import InputError
-from tenfill.features import Feature, gaps_in
 from tenfill.methods.resolving import Asked, resolve
 from tenfill.problem import Axis, Effort, Problem
 

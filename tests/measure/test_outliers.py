@@ -82,3 +82,12 @@ def test_cells_that_were_set_aside_count_in_the_error_and_can_be_trusted(made):
     assert result.summary()["variables"][1]["rmse"] == pytest.approx(true, rel=0.5)
     assert "outliers in spiky" in str(result)
     assert not tenfill.fill(given, effort="quick", trust=True).outliers.any(axis=None)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_spikes_in_positive_data_are_not_taken_for_its_tail(made, seed):
+    made.rng = np.random.default_rng(seed)
+    truth = np.exp(0.7 * made.smooth((30, 1, 1), 0)) * (3 + np.tanh(made.smooth((30, 40, 12), (0, 2, 2))))
+    given = made.gaps(truth / truth.std())
+    wild, spikes = spiked(made, given)
+    np.testing.assert_array_equal(tenfill.fill(wild, effort="quick").outliers, spikes)

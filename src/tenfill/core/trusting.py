@@ -6,6 +6,7 @@ from itertools import cycle
 import numpy as np
 
 from tenfill.arrays import Array, beside, energy, namespace, real_dtype, to_host
+from tenfill.gaussian.space import Space
 from tenfill.kinds.coding import Coding
 from tenfill.kinds.number import Number
 from tenfill.measure.detection import kind_of, lines_of, sampled
@@ -34,14 +35,21 @@ def coding_for(problem: Problem, method: Method) -> Coding | None:
 
     def kind(number: int) -> Number:
         values, asked = variables[number], (problem.kinds or ("",))[number % max(len(problem.kinds), 1)]
-        if not asked and values.dtype.kind != "c" and 0 < np.count_nonzero(values < 0) < 0.03 * values.size:
-            values = np.where(wild_cells(values, lines_of(axes, values.shape)) & (values < 0), np.nan, values)
+        if not asked and values.ndim and values.dtype.kind != "c" and np.mean(values < 0) < 0.03:
+            # Spikes would pass for a long tail, or hide that the rest is positive.
+            lines = lines_of(axes, values.shape)
+            doubted = (values < 0) | vouched(values, lines)
+            values = np.where(wild_cells(values, lines) & doubted, np.nan, values)
         return kind_of(values, axes, asked or ("" if method.detects or known else "number"))
 
     kinds = tuple(each(kind, range(len(variables))))
     # A given model expects the axes that it was learned on.
     plain = all(kind == Number() for kind in kinds) and (not known or known.plain)
     return Coding(coding.axes, kinds, plain)
+
+
+def vouched(values: np.ndarray, lines: list[Space]) -> bool:
+    return any(has_order(sampled(values, line)) for line in lines)
 
 
 def others(problem: Problem, coding: Coding) -> list[Axis]:
@@ -58,7 +66,7 @@ def trusted(problem: Problem, coding: Coding | None, robust: bool) -> tuple[Prob
 
     def wild_in(kind: Number, own: np.ndarray) -> np.ndarray:
         lines = lines_of(axes, own.shape)
-        judged = kind.judged(own, any(has_order(sampled(own, line)) for line in lines)) if own.ndim else None
+        judged = kind.judged(own, vouched(own, lines)) if own.ndim else None
         return np.zeros(own.shape, bool) if judged is None else wild_cells(judged, lines)
 
     wild = coding.whole(np.array([wild_in(*pair) for pair in coding.variables(problem)]), values.shape)

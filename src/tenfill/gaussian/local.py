@@ -16,6 +16,7 @@ from tenfill.threads import each
 MOST_GROUPS = 12  # of variables with a covariance of their own
 ROUNDS = 24
 JITTER = 1e-10  # of the variance, so that noiseless data can be solved
+NOISE = 0.3  # the first guess of its share of the variance
 BATCH = 2048  # neighbourhoods that are solved at once
 
 
@@ -78,7 +79,7 @@ def fit_covariance(sites: Sites, samples: int, rng: np.random.Generator) -> Cova
     periods = [0] * (dimensions - 1) + [sites.period]
     bases = [kernels(h, n, dimensions, p) for h, n, p in zip(sites.lags, lengths, periods, strict=True)]
     weights = np.full((count, *map(len, bases)), 1 / prod(map(len, bases)))
-    weights.reshape(count, -1)[:, 0] = 1  # what the data cannot tell from noise is taken for noise
+    weights.reshape(count, -1)[:, 0] = NOISE  # what the data cannot tell from noise is taken for noise
 
     def by_kernel(matrices: np.ndarray) -> np.ndarray:
         sums = np.bincount(lags.ravel(), (matrices * present).ravel(), table.size)

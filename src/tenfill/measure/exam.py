@@ -103,6 +103,8 @@ class Exam:
         self.truth, self.depths = of_all(lambda s: s.truth), of_all(lambda s: s.block.depth.take(s.held))
         self.shape, numbers = used.shape, variable_of(problem.axes, used.shape)
         self.variables = self.at_held(numbers)
+        within = tuple(axis for axis in range(used.ndim) if axis not in problem.variables)
+        self.observed = (~np.isnan(problem.values)).sum(within).ravel()  # cells of each variable
         self.weights = of_all(lambda sheet: sheet.weights).astype(float)
         self.weights /= max(self.weights.sum(), 1e-30)
         self.shares = np.bincount(self.variables, self.weights, numbers.size)

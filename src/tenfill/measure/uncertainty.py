@@ -13,7 +13,7 @@ from tenfill.threads import each
 
 FITTED_CELLS = 20_000
 SPAN = 2.5
-FITTED_NUMBERS = 8  # that are learned of each variable, in effect
+FITTED_NUMBERS = 12  # that are learned of each variable, in effect
 # Cells' worth of evidence for: a sign says nothing; a variable is like the rest; a depth is like the rest.
 FOR_SIGNS, FOR_VARIABLES, FOR_DEPTHS = 60.0, 0.3, 6.0
 
@@ -85,7 +85,7 @@ def calibrate(stage: Stage, exam: Exam) -> tuple[Calibration, np.ndarray]:
     evidence = 2 * mean_by_variable(told, weights, 1, 1e-30)
     true, said = (exam.by_variable(weights * x) + evidence for x in (squares, told))
     # The covariance and the blend were fitted to these cells too, which flatters them if they are few.
-    true *= 1 + FITTED_NUMBERS / (exam.by_variable(exam.worth) + FITTED_NUMBERS)
+    true *= 1 + FITTED_NUMBERS / (exam.observed + FITTED_NUMBERS)
     offsets += np.log(true / said)[:, None]
     calibration = Calibration(
         exam.anchor,

@@ -182,4 +182,4 @@ def test_a_short_ramp_is_interpolated(length):
     values = truth.copy()
     values[1] = np.nan
     recovery = recover(Problem(values, np.isnan(values), (Axis(),)), resolve("auto"), Settings())
-    assert recovery.values[1] == pytest.approx(20, abs=5e-3)
+    assert recovery.values[1] == pytest.approx(20, abs=1e-3)

@@ -21,7 +21,7 @@ def test_models_cannot_see_the_cells_they_are_marked_on(made):
 def test_the_audit_marks_no_cell_that_the_search_marked(made):
     problem = problem_of(made.gaps(made.noise((40, 40))))  # every value is unique, so it names its cell
     search = Exam(made.study(problem), crops(problem, (30, 30), 2, made.rng))
-    audit = Exam(made.study(problem), crops(problem, (40, 40), 2, made.rng), after=search)
+    audit = Exam(made.study(problem), crops(problem, (40, 40), 2, made.rng), after=[search])
     assert len(audit.truth) > 20
     assert not np.isin(audit.truth, search.truth).any()
 

@@ -31,11 +31,14 @@ def members_of(labels: np.ndarray, count: int) -> list[np.ndarray]:
 class Gaussians:
     def __init__(self, sizes: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> None:
         self.sizes, self.means, self.covariances = sizes, means, covariances
-        self.variances, self.axes = np.linalg.eigh(covariances)
+        variances, self.axes = np.linalg.eigh(covariances)
+        self.variances = np.maximum(
+            variances, 1e-9 * variances[:, -1:] + 1e-30
+        )  # rounding may make one negative
 
     def likeliest(self, rows: np.ndarray, count: int, slack: float) -> np.ndarray:
         """Components for each complete row, best first. `slack` is a variance that allows for its guesses."""
-        variances = np.maximum(self.variances, 0) + slack
+        variances = self.variances + slack
         whiten = (self.axes / np.sqrt(variances)[:, None]).astype(rows.dtype)
         usual = np.log(variances).sum(axis=1) - 2 * np.log(self.sizes)
 

@@ -1,12 +1,16 @@
 """The stage that wins where an exam cannot tell, and whose variance the expected error follows."""
 
+import numpy as np
+
 from tenfill.gaussian.local import Sites, fit_covariance
+from tenfill.gaussian.space import Space
 from tenfill.measure.exam import Exam
 from tenfill.measure.study import Study
 from tenfill.solver.block import Stage
 from tenfill.stages.kriging import Kriging
-from tenfill.stages.plain import MEAN
+from tenfill.stages.plain import MEAN, Linear
 
+FEW = 30  # observed cells, too few to fit a covariance to, or to choose any but a plain fill by
 NEIGHBOURHOODS = {"quick": 80, "normal": 200, "best": 400}  # that the covariance is fitted to
 
 
@@ -15,6 +19,10 @@ def anchor_for(study: Study, exam: Exam, joined: tuple[int, int] | None) -> Stag
     space, problem = study.survey.space(joined), study.problem
     if not space.dimensions:
         return MEAN
+    if np.count_nonzero(~np.isnan(problem.values)) < FEW:
+        return Linear(
+            Space((), joined) if joined else Space((min(space.axes, key=study.survey.steps.__getitem__),))
+        )
     sample = problem if problem.values.size < 2 * exam.cells else problem[exam.sheets[0].crop]
     sites = Sites(sample.values, sample.axes, space, study.survey.stretch(space))
     return Kriging(space, fit_covariance(sites, NEIGHBOURHOODS[study.effort], study.rng))

@@ -11,7 +11,7 @@ from tenfill.measure.lay_out import lay_out
 from tenfill.measure.study import Study
 from tenfill.measure.survey import chain
 from tenfill.methods import presets
-from tenfill.methods.anchor import anchor_for
+from tenfill.methods.anchor import FEW, anchor_for
 from tenfill.methods.blending import blend
 from tenfill.methods.correcting import corrected, view_for
 from tenfill.methods.families import FAMILIES, Brief, Family
@@ -24,7 +24,6 @@ from tenfill.solver.layout import Layout
 from tenfill.stages.plain import MEAN
 
 PROMISE = 1.15  # a family is searched if its usual model is within this factor of the leader's error
-FEW = 30  # observed cells, among which held-out ones could choose only among plain fills
 SMALL = 20_000  # cells below which differences between trials are mostly luck, so fewer are made
 
 

@@ -26,7 +26,12 @@ def view_for(brief: Brief) -> tuple[Space, bool] | None:
     space = survey.space(brief.chained, shortest=8)
     rows = Space(tuple(axis for axis in survey.axes if axis not in problem.variables))
     view = space if space.dimensions else rows
-    if not view.dimensions or problem.values.dtype.kind == "c":
+    # On pictures and cubes they gain about a hundredth, for half as much time again.
+    if (
+        (space.dimensions > 1 and brief.study.effort != "best")
+        or not view.dimensions
+        or problem.values.dtype.kind == "c"
+    ):
         return None
     return (
         (view, view is space)

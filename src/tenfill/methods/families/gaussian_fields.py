@@ -76,6 +76,14 @@ def _of_stations(brief: Brief) -> bool:
     return _series(brief) > 1 and brief.survey.space(brief.chained, shortest=8).dimensions == 1
 
 
+def _suits_a_late_field(brief: Brief) -> bool:
+    if _of_stations(brief):
+        return brief.standing.get("field of series", 2) > 1.05 and _series(brief) <= CHEAP_SERIES
+    # It is costly on large data, where it gains only if plain smoothness does nearly as well as the leader.
+    promising = not brief.large or brief.standing.get("smooth", 2) < 1.2
+    return bool(_series(brief)) and promising and not (_textured(brief) and brief.depth < 2.5)
+
+
 # Among series in time it tends to lead, and goes first. Elsewhere it needs a good start, and goes last.
 SERIES_FIELD = Family(
     "field of series",
@@ -85,19 +93,7 @@ SERIES_FIELD = Family(
     trials=lambda brief: 0.25 * (_series(brief) <= CHEAP_SERIES),
     price=2,
 )
-FIELD = Family(
-    "field",
-    _field,
-    applies=lambda brief: (
-        bool(_series(brief))
-        and not (_textured(brief) and brief.depth < 2.5)
-        and (
-            not _of_stations(brief)
-            or (brief.standing.get("field of series", 2) > 1.05 and _series(brief) <= CHEAP_SERIES)
-        )
-    ),
-    price=2,
-)
+FIELD = Family("field", _field, applies=_suits_a_late_field, price=2)
 
 
 def _patch_mixture(brief: Brief, values: Values) -> PatchMixture:
@@ -113,7 +109,10 @@ PATCH_MIXTURE = Family(
     "mixture of patches",
     _patch_mixture,
     applies=lambda brief: (
-        _textured(brief) and len(brief.spatial) == 2 and brief.study.problem.values.dtype.kind != "c"
+        _textured(brief)
+        and len(brief.spatial) == 2
+        and (len(brief.survey.smooth) == 2 or brief.study.effort == "best")
+        and brief.study.problem.values.dtype.kind != "c"
     ),
     price=3,
 )

@@ -15,6 +15,7 @@ from tenfill.stages.corrected import Corrected, Surroundings
 from tenfill.threads import each
 
 FEWEST = 3000  # held-out cells to learn from
+SMALL_PICTURE = 300_000  # cells
 MOST_SERIES = 2000
 TAMED = 4  # usual errors, at which one to be learned is cut off
 ROUNDS, LEAVES, DEPTH = 100, 48, 8
@@ -26,9 +27,10 @@ def view_for(brief: Brief) -> tuple[Space, bool] | None:
     space = survey.space(brief.chained, shortest=8)
     rows = Space(tuple(axis for axis in survey.axes if axis not in problem.variables))
     view = space if space.dimensions else rows
-    # On pictures and cubes they gain about a hundredth, for half as much time again.
+    # On cubes they gain little, and on a large picture the refills to learn from cost too much.
+    worthwhile = space.dimensions < 2 or (space.dimensions == 2 and problem.values.size <= SMALL_PICTURE)
     if (
-        (space.dimensions > 1 and brief.study.effort != "best")
+        not (worthwhile or brief.study.effort == "best")
         or not view.dimensions
         or problem.values.dtype.kind == "c"
     ):

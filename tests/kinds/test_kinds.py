@@ -179,3 +179,11 @@ def test_a_saved_model_keeps_its_kinds_and_lets_go_of_one_that_new_data_breaks()
     model = Model.from_json(first.model.to_json())
     pd.testing.assert_frame_equal(tenfill.fill(given, method=model).filled, first.filled, check_exact=True)
     assert tenfill.fill(given.assign(b=-given.b), method=model).filled.b.median() < 0
+
+
+def test_showers_that_nothing_predicts_keep_their_share_and_their_total(rng):
+    truth = rng.exponential(3, 3000) * (rng.random(3000) < 0.1)
+    gaps = outages(rng, 3000)
+    fills = filled(truth, gaps)[0]
+    assert (fills > 0)[gaps].mean() == pytest.approx(0.1, abs=0.035)
+    assert fills[gaps].mean() == pytest.approx(truth[~gaps].mean(), rel=0.25)

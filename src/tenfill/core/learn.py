@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from tenfill.errors import InputError
 from tenfill.kinds.coding import Coding
@@ -48,7 +49,7 @@ class Learned:
 def learn_from_trusted(
     problem: Problem, method: Method, coding: Coding | None, settings: Settings, progress: Progress = quiet
 ) -> Learned:
-    problem = coding.encode(problem.on_the_host()) if coding else problem.on_the_host()
+    problem = turned(coding.encode(problem.on_the_host())) if coding else problem.on_the_host()
     layout = method.lay_out(problem)
     layout = replace(layout, robust=layout.robust and not settings.trust)
     if not (layout.scaled or layout.order or layout.periods):
@@ -76,6 +77,17 @@ def learn_from_trusted(
     return replace(
         learned, cleaner=cleaner, nothing_to_learn=method.searches and model.weights.keys() == {"mean"}
     )
+
+
+def turned(problem: Problem) -> Problem:
+    """With the seam of each axis that goes round moved clear of the gaps, lest those pass for edges."""
+    for axis in (a for a, known in enumerate(problem.axes) if known.wraps):
+        gaps = np.moveaxis(problem.wanted, axis, 0).reshape(problem.wanted.shape[axis], -1).sum(axis=1)
+        shift = -int(gaussian_filter1d(gaps.astype(float), len(gaps) / 16, mode="wrap").argmin())
+        problem = replace(
+            problem, values=np.roll(problem.values, shift, axis), wanted=np.roll(problem.wanted, shift, axis)
+        )
+    return problem
 
 
 def tuned(coding: Coding, audit: Exam, guess: Guess, units: Units) -> Coding:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 from scipy.special import ndtr
 
 from tenfill.errors import check_range
@@ -126,14 +127,15 @@ class Intermittent(Number):
         )
 
     def tuned(self, guess: Guess, truth: np.ndarray, weights: np.ndarray) -> Self:
-        wet, order = truth > (self.low or 0.0) + 1e-5 * np.abs(truth).max(), np.argsort(guess.mean)
-        bands = np.array_split(order, int(np.clip(len(order) // 40, 1, 24)))
-        amounts, chances = (
-            [np.average(x[band], weights=weights[band]) for band in bands] for x in (guess.mean, wet)
-        )
-        return replace(
-            self, chances=tuple(zip(map(float, amounts), map(float, sorted(chances)), strict=True))
-        )
+        unit = 1e-5 * np.abs(truth).max() + 1e-300
+        # Cells that the fill cannot tell apart share a band.
+        steps = np.rint(guess.mean / unit)
+        edges = np.quantile(steps, np.linspace(0, 1, 1 + int(np.clip(len(steps) // 40, 1, 24)))[1:-1])
+        bands = np.unique(edges.searchsorted(steps), return_inverse=True)[1]
+        sizes = np.bincount(bands, weights)
+        amounts, wet = (np.bincount(bands, weights * x) / sizes for x in (guess.mean, truth > unit))
+        chances = isotonic_regression(wet, weights=sizes).x
+        return replace(self, chances=tuple(zip(amounts.tolist(), chances.tolist(), strict=True)))
 
     def _expected(self, guess: Guess, given: np.ndarray, wanted: np.ndarray) -> Guess:
         mean, std = super()._expected(guess, given, wanted)
@@ -143,7 +145,8 @@ class Intermittent(Number):
         knots, chances = np.transpose(self.chances)
         count = round(float(np.interp(amounts, knots, chances).sum()))
         wet = np.zeros(len(amounts), bool)
-        wet[np.argsort(-amounts, kind="stable")[:count]] = True
+        evenly = np.arange(len(amounts)) * 0.618034 % 1  # among cells that are all as likely
+        wet[np.lexsort((evenly, -amounts))[:count]] = True
         kept = np.maximum(amounts, 0) * wet
         filled[wanted] = kept * (max(amounts.sum(dtype=float), 0) / (kept.sum(dtype=float) or 1))
         return Guess(filled, np.hypot(std, filled - mean))

@@ -78,5 +78,5 @@ def joined(problems: Sequence[Problem], cut: Sequence[int]) -> Problem:
         axes[axis] = replace(axes[axis], positions=np.cumsum(steps))
     ordered = survey(values, axes, problems[0].variables).ordered
     for a in cut:
-        axes[a] = replace(axes[a], kind="ordered" if ordered[a] else "unordered", cut=True)
+        axes[a] = replace(axes[a], kind="ordered" if ordered[a] else "unordered", cut=True, wraps=False)
     return Problem(values, row([p.wanted for p in problems], False), tuple(axes), problems[0].kinds)

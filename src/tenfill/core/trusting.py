@@ -20,14 +20,14 @@ from tenfill.threads import each
 
 def coding_for(problem: Problem, method: Method) -> Coding | None:
     """None if the values are taken as they come, as the published methods do."""
-    problem, known = problem.on_the_host(), method.coding
-    if known:
+    if known := method.coding:
         suited = known.suited(problem)
         names = zip(cycle(problem.kinds), (type(kind).__name__.lower() for kind in suited.kinds))
         if all(asked in ("", name) for asked, name in names):
             return suited
     if not (method.detects or any(problem.kinds)):
         return None
+    problem = problem.on_the_host()
     coding = Coding(
         variable_axes(problem) if method.detects else known.axes if known else problem.variables, ()
     )

@@ -6,6 +6,7 @@ import numpy as np
 
 from tenfill.gaussian.space import Space
 from tenfill.kinds.number import Guess, Number
+from tenfill.numerics.baselines import nearest_seen
 
 
 def falls(lines: np.ndarray) -> np.ndarray:
@@ -27,8 +28,7 @@ class Cumulative(Number):
         mean, std = super()._expected(guess, given, wanted)
         fills, lines = self.line.stacked(mean).astype(float), self.line.stacked(given)
         seen, steps = ~np.isnan(lines), np.arange(lines.shape[1])
-        before = np.maximum.accumulate(np.where(seen, steps, 0), axis=1)
-        after = np.minimum.accumulate(np.where(seen, steps, steps[-1])[:, ::-1], axis=1)[:, ::-1]
+        before, after = nearest_seen(seen, 1, steps, 0, steps[-1])
         low, high = (np.take_along_axis(lines, ends, axis=1) for ends in (before, after))
         rising = np.fmin(np.fmax(fills, low), high)
         # Each gap is lifted clear of the one before, so that one pass serves them all.

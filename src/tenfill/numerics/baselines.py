@@ -13,13 +13,21 @@ def mean_fill(values: np.ndarray, variables: tuple[int, ...] = ()) -> np.ndarray
     return np.where(known, values, means.astype(values.dtype))
 
 
+def nearest_seen(
+    seen: np.ndarray, axis: int, places: np.ndarray, first: int, last: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The places of the nearest seen cells before and after each cell, or `first` and `last` if none is."""
+    at = places.reshape(-1, *[1] * (seen.ndim - axis % seen.ndim - 1))
+    before = np.maximum.accumulate(np.where(seen, at, first), axis)
+    return before, np.flip(np.minimum.accumulate(np.flip(np.where(seen, at, last), axis), axis), axis)
+
+
 def linear_fill(values: np.ndarray, axis: int, positions: np.ndarray | None = None) -> np.ndarray:
     """Linear interpolation along an axis, level beyond the ends. Fibres with no value stay NaN."""
     fibres = np.moveaxis(values, axis, -1)
     known, length = ~np.isnan(fibres), fibres.shape[-1]
     steps = np.arange(length, dtype=np.int32)
-    before = np.maximum.accumulate(np.where(known, steps, -1), axis=-1)[~known]
-    after = np.minimum.accumulate(np.where(known, steps, length)[..., ::-1], axis=-1)[..., ::-1][~known]
+    before, after = (ends[~known] for ends in nearest_seen(known, -1, steps, -1, length))
     before, after = np.where(before < 0, after, before), np.where(after == length, before, after)
     before, after = before.clip(0, length - 1), after.clip(0, length - 1)
     *fibre, step = np.nonzero(~known)

@@ -10,6 +10,7 @@ import numpy as np
 from tenfill.arrays import Array, moved_to, namespace, to_host
 from tenfill.containers.cube import Variable
 from tenfill.containers.hints import Spared
+from tenfill.numerics.baselines import nearest_seen
 
 
 def count(flags: Array | None) -> int:
@@ -94,7 +95,6 @@ def in_long_outages(known: Array, axis: int, far: np.ndarray) -> Array:
     seen = np.moveaxis(to_host(known), axis, -1)
     length = seen.shape[-1]
     steps = np.arange(1, length + 1, dtype=np.min_scalar_type(length + 2))
-    before = np.maximum.accumulate(np.where(seen, steps, 0), axis=-1)
-    after = np.minimum.accumulate(np.where(seen, steps, length + 1)[..., ::-1], axis=-1)[..., ::-1]
+    before, after = nearest_seen(seen, -1, steps, 0, length + 1)
     too_long = after - before >= far.clip(max=length + 2).astype(steps.dtype)[before]
     return moved_to(np.moveaxis(too_long & ~seen, -1, axis), known)

@@ -8,6 +8,7 @@ import numpy as np
 
 from tenfill.arrays import Array, beside, to_host
 from tenfill.gaussian.space import Space
+from tenfill.numerics.baselines import nearest_seen
 from tenfill.numerics.fitted import Fitted
 from tenfill.numerics.knots import for_variables
 from tenfill.numerics.trees import Trees
@@ -38,9 +39,12 @@ class Surroundings:
         self.others = [*(to_host(block.estimate(stage)) for stage in members)]
         self.depth = to_host(block.depth)
         self.variables = space.by_series(variable_of(block.data.axes, block.shape), block.shape)
-        self.ends = {
-            (a, side): self._nearest(a, side) for a in range(1, self.fill.ndim) for side in (-1, 1) if ordered
-        }
+        self.ends: dict[tuple[int, int], np.ndarray] = {}
+        for axis, length in list(enumerate(self.seen.shape))[1:] if ordered else ():
+            steps = np.arange(length, dtype=np.int32)
+            self.ends[axis, -1], self.ends[axis, 1] = nearest_seen(
+                self.seen, axis, steps, -length, 2 * length
+            )
         self.partners = self._partners()
         self.crowd = (self.fill * self.seen).sum(0) / np.maximum(self.seen.sum(0), 1), self.seen.mean(0)
 
@@ -92,15 +96,6 @@ class Surroundings:
             for side in (-1, 1) * self.ordered:  # its change since this series was last observed
                 step = {last: self.ends[last, side][index] - index[last]}
                 yield fill[partner] - fill[self._moved(partner, step)] + fill[self._moved(index, step)] - own
-
-    def _nearest(self, axis: int, side: int) -> np.ndarray:
-        length = self.seen.shape[axis]
-        steps = np.arange(length, dtype=np.int32).reshape(-1, *[1] * (self.seen.ndim - axis - 1))
-        if side < 0:
-            return np.maximum.accumulate(np.where(self.seen, steps, -length), axis)
-        return np.flip(
-            np.minimum.accumulate(np.flip(np.where(self.seen, steps, 2 * length), axis), axis), axis
-        )
 
     def _partners(self) -> np.ndarray:
         """For each series, those whose values and steps go most with its own."""

@@ -9,6 +9,7 @@ from tenfill.errors import check_range
 from tenfill.gaussian.covariance import Covariance
 from tenfill.gaussian.local import Conditional, Sites
 from tenfill.gaussian.space import Space
+from tenfill.numerics.baselines import nearest_seen
 from tenfill.solver.block import Block, Stage
 
 SAMPLES = 3000  # gaps whose variance is solved for, to stand for all that are placed like them
@@ -78,7 +79,6 @@ class Kriging(Stage):
 
 def reach(seen: np.ndarray, axis: int, places: np.ndarray) -> np.ndarray:
     """The harmonic mean of the distances to the nearest observed cell on either side: 1 or more in a gap."""
-    at, far = places.reshape(-1, *[1] * (seen.ndim - axis - 1)), np.int32(4 * places[-1] + 4)
-    before = at - np.maximum.accumulate(np.where(seen, at, -far), axis)
-    after = np.flip(np.minimum.accumulate(np.flip(np.where(seen, at, far + at.max()), axis), axis), axis) - at
+    at, far = places.reshape(-1, *[1] * (seen.ndim - axis - 1)), 4 * int(places[-1]) + 4
+    before, after = (np.abs(ends - at) for ends in nearest_seen(seen, axis, places, -far, far + places[-1]))
     return 2 * before.astype(np.float32) * after / np.maximum(before + after, 1).astype(np.float32)

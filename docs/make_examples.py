@@ -1,4 +1,6 @@
-"""Write the guide's three synthetic files into the current folder: sea.nc, sensors.csv and cells.tif."""
+"""Write the guide's synthetic files into the current folder: sea.nc, sensors.csv, cells.tif and days/."""
+
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -69,6 +71,10 @@ def cells(rng: np.random.Generator) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    sea(np.random.default_rng(0)).to_netcdf("sea.nc")
+    fortnight = sea(np.random.default_rng(0))
+    fortnight.to_netcdf("sea.nc")
+    Path("days").mkdir(exist_ok=True)
+    for step, day in enumerate(fortnight.indexes["time"]):
+        fortnight.isel(time=[step]).to_netcdf(f"days/sea_{day:%Y%m%d}.nc")
     sensors(np.random.default_rng(0)).to_csv("sensors.csv")
     tifffile.imwrite("cells.tif", cells(np.random.default_rng(0)))

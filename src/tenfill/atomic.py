@@ -42,11 +42,12 @@ def check_lasting(path: Path) -> None:
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
+def atomic(path: Path, *, merging: bool = False) -> Iterator[Path]:
     """Yield a draft of `path` to write to. It and any files written beside it then move into place.
 
     The draft has its final name, because libraries choose a format by the suffix.
     The `kept_folder` is removed only once the draft is in place.
+    With `merging`, the files of a drafted folder join those that are there, and do not replace them all.
     """
     staging, kept = staging_folder(path), kept_folder(path)
     drafts = staging / _DRAFTS
@@ -58,8 +59,11 @@ def atomic(path: Path) -> Iterator[Path]:
             drafts.mkdir()
             yield drafts / path.name
         # The main file goes last: once it is there, so is everything that belongs to it.
-        for draft in sorted(drafts.iterdir(), key=lambda draft: draft.name == path.name):
-            _move(draft, path.with_name(draft.name))
+        whole = filter(Path.is_file, drafts.rglob("*")) if merging else drafts.iterdir()
+        for draft in sorted(whole, key=lambda draft: draft == drafts / path.name):
+            target = path.parent / draft.relative_to(drafts)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            _move(draft, target)
         shutil.rmtree(kept, ignore_errors=True)
     finally:
         shutil.rmtree(drafts, ignore_errors=True)

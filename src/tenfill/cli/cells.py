@@ -17,7 +17,7 @@ def is_labelled(data: io.Data) -> bool:
     return hasattr(data, "keys")
 
 
-def read_cells(text: str, origin: Path, data: io.Data, orientation: int) -> Any:
+def read_cells(text: str, origin: io.Origin, data: io.Data, orientation: int) -> Any:
     """Marks as the library takes them, for the part `data` of the file `origin`."""
     if is_labelled(data) and text in data:
         return text
@@ -52,7 +52,7 @@ def _whole(path: Path, data: io.Data, orientation: int) -> Any:
     return _flags(marks)
 
 
-def _variable(path: Path, name: str) -> Any:
+def _variable(path: io.Origin, name: str) -> Any:
     source = io.read(path, io.ReadOptions(variables=(name,), lazy_above=large.LARGE))
     for part, data in source.parts.items():
         if is_labelled(data) and name in data:

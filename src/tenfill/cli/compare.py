@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import tenfill
+from tenfill import io
 from tenfill.cli import switches
 from tenfill.cli.parts import Parts
 from tenfill.cli.terminal import summarise
@@ -29,10 +30,10 @@ from tenfill.cli.terminal import summarise
 )
 @switches.solving
 @switches.as_json
-def compare(origin: Path, methods: tuple[str, ...], as_json: bool, **settings: Any) -> None:
+def compare(inputs: tuple[Path, ...], methods: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     """Hide observed cells of IN, fill them by each method, and print the error and time of each.
 
     The hidden cells are shaped like the real gaps. For complete data, give --keep.
     """
-    parts = Parts(origin, methods=methods or None, **settings)
+    parts = Parts(io.locate(inputs), methods=methods or None, **settings)
     summarise(parts.run(tenfill.compare, "Comparing"), [], as_json)

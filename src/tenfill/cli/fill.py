@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import permutations
+from itertools import permutations, product
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +22,23 @@ from tenfill.methods.catalogue import KINDS
 Range = tuple[float | None, float | None]
 
 
-@click.command(short_help="Fill the gaps in a file, and change nothing else.")
-@click.option("-o", "--output", metavar="OUT", type=switches.PATH, required=True, help="The file to write.")
+@click.command(cls=switches.WithHistory, short_help="Fill the gaps in a file, and change nothing else.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="OUT",
+    type=switches.PATH,
+    required=True,
+    help="The file to write, or the folder for many.",
+)
 @switches.reading
+@click.option(
+    "--history",
+    metavar="FILES...",
+    type=switches.PATH,
+    multiple=True,
+    help="Files or folders of other times, which inform IN and are not written.",
+)
 @click.option(
     "--max-gap",
     metavar="LENGTH",
@@ -64,8 +78,9 @@ Range = tuple[float | None, float | None]
 @switches.as_json
 @switches.force
 def fill(
-    origin: Path,
+    inputs: tuple[Path, ...],
     output: Path,
+    history: tuple[Path, ...],
     bounds: tuple[tuple[str, Range], ...],
     kinds: tuple[str, ...],
     method: str,
@@ -84,6 +99,9 @@ def fill(
 
     A gap is NaN, or whatever the format marks as one: _FillValue, nodata, alpha, an empty cell.
     Zero is data unless --missing 0 says otherwise.
+
+    Many NetCDF or GeoTIFF files, or a folder of them, are one cube along time. Each is written to the
+    folder OUT under its own name.
     """
     if model and method != "auto":
         raise InputError("--model and --method each choose the method. Give one of them.")
@@ -91,13 +109,15 @@ def fill(
         choice = "--model" if model else f"--method {method}"
         raise InputError(f"{choice} holds nothing out, so it has no --std. Use --method auto.")
     companions = ["filled"] * flags + ["std"] * std
+    origin = io.locate(inputs, history)
     target = io.check_output(origin, output, force=force, companions=companions)
     if report:
         check_figure(report, force=force)
     if save_model:
         io.check_writable(save_model, force=force)
-    written = [*target.files, *filter(None, [save_model, report])]
-    _check_apart([origin, *written])
+    extras = [*filter(None, [save_model, report])]
+    written = [*target.files, *extras]
+    _check_apart(extras, [*io.files_of(origin), *target.files])
     if model:
         check_lasting(model)
     saved = model and tenfill.Model.load(model)
@@ -108,13 +128,13 @@ def fill(
     parts.check_names(filter(None, [*dict(bounds), *named_kinds]))
     for number, (part, arguments) in enumerate(parts.arguments.items()):
         _check_storable(arguments["data"].data, arguments["variables"] or ())
-        arguments["run"] = large.run_for(arguments["data"], output, number, memory, scheduler)
+        arguments["run"] = large.run_for(arguments["data"], target.path, number, memory, scheduler)
         arguments["method"] = saved.parts.get(f"[{part}]", saved) if saved else method
         arguments["bounds"] = _by_name("--bounds", dict(bounds), parts, part)
         arguments["kinds"] = _by_name("--kind", named_kinds, parts, part)
     if scheduler and not any(arguments["run"] for arguments in parts.arguments.values()):
         tell("warning: Only large NetCDF and Zarr go to a cluster, so this is filled here.")
-    with naming_a_full_disk(output):  # a large file's tiles are written as they are solved
+    with naming_a_full_disk(target.path):  # a large file's tiles are written as they are solved
         results = parts.run(tenfill.fill, "Filling")
     # A large result reads its tiles, which are gone once the output is whole.
     summaries = {part: result.summary() for part, result in results.items()}
@@ -158,8 +178,8 @@ def _check_storable(data: io.Data, variables: Sequence[str]) -> None:
             )
 
 
-def _check_apart(paths: list[Path]) -> None:
-    for inner, outer in permutations(paths, 2):
+def _check_apart(extras: list[Path], others: list[Path]) -> None:
+    for inner, outer in (*permutations(extras, 2), *product(extras, others), *product(others, extras)):
         if inner.resolve().is_relative_to(outer.resolve()):
             raise InputError(
                 f"{inner} and {outer} overlap. Give the input and each output a place of its own."

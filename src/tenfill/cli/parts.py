@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from tenfill import io
@@ -17,7 +16,7 @@ from tenfill.errors import InputError
 class Parts:
     def __init__(
         self,
-        origin: Path,
+        origin: io.Origin,
         *,
         missing: tuple[Marker, ...],
         gaps: str | None,
@@ -41,6 +40,7 @@ class Parts:
             markers=tuple(word for each in missing for word in each.words),
             lazy_above=lazy_above,
             sheet=sheet,
+            day_first=settings["day_first"],
             decimal={"point": ".", "comma": ",", None: None}[decimal],
         )
         self.origin, self.source = origin, io.read(origin, options)

@@ -18,12 +18,15 @@ from tenfill.cli.terminal import summarise
 @switches.solving
 @switches.as_json
 @switches.force
-def separate(origin: Path, output: Path | None, as_json: bool, force: bool, **settings: Any) -> None:
+def separate(
+    inputs: tuple[Path, ...], output: Path | None, as_json: bool, force: bool, **settings: Any
+) -> None:
     """Split IN into a low-rank part and a sparse part: spikes, or things that move over a background.
 
     OUT is IN with the low-rank part for its values. The sparse part and the flagged cells go beside
     them, as NAME_sparse and NAME_flagged. Without -o, only the summary is printed.
     """
+    origin = io.locate(inputs)
     target = output and io.check_output(origin, output, force=force, companions=["sparse", "flagged"])
     parts = Parts(origin, **settings)
     if target:

@@ -14,6 +14,25 @@ FILE = click.Path(path_type=Path, dir_okay=False)
 METHOD = click.Choice(METHODS)
 
 
+class WithHistory(click.Command):
+    """--history takes every name up to the next option, since a shell turns a pattern into many."""
+
+    def parse_args(self, context: click.Context, words: list[str]) -> list[str]:
+        spelled, option = list[str](), ""
+        for word in words:
+            if word.startswith("-"):
+                option = word.partition("=")[0]
+            elif option == "--history" != spelled[-1]:
+                spelled.append(option)
+            spelled.append(word)
+        try:
+            return super().parse_args(context, spelled)
+        except click.MissingParameter as error:
+            if "--history" in words and error.param and error.param.name == "inputs":
+                raise click.UsageError("--history took every name after it. Put IN before it.") from error
+            raise
+
+
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
     def decorate(function: Any) -> Any:
         for decorator in reversed(decorators):
@@ -33,7 +52,7 @@ def named_range(text: str) -> tuple[str, tuple[float | None, float | None]]:
 
 
 reading = together(
-    click.argument("origin", metavar="IN", type=PATH),
+    click.argument("inputs", metavar="IN...", type=PATH, nargs=-1, required=True),
     click.option(
         "--missing",
         metavar="[NAME=]VALUE",

@@ -14,6 +14,8 @@ import click
 if TYPE_CHECKING:
     from tenfill.problem import Progress
 
+_MOST_NAMED = 8
+
 
 def tell(message: str) -> None:
     click.echo(f"tenfill: {' '.join(message.splitlines())}", err=True)
@@ -65,5 +67,7 @@ def summarise(results: Mapping[str, Any], written: Sequence[Path], as_json: bool
         return
     for name, result in results.items():
         click.echo(f"[{name}]\n{result}" if len(results) > 1 else str(result))
-    if written:
+    if len(written) > _MOST_NAMED:
+        click.echo(f"Wrote {written[0]}, {written[1]} and {len(written) - 2:,} more files")
+    elif written:
         click.echo(f"Wrote {', '.join(map(str, written))}")

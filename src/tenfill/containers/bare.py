@@ -2,34 +2,35 @@
 
 import sys
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import array_api_compat as compat
 import numpy as np
 
 from tenfill.arrays import Array, moved_to, namespace
+from tenfill.containers.calendar import fold_days, ordered_axis
 from tenfill.containers.cube import Change, Cube, Storage, Variable
+from tenfill.containers.hints import NO_HINTS, Hints
 from tenfill.containers.lazy import is_lazy
 from tenfill.errors import InputError
 from tenfill.problem import Axis
 
 
 class Bare:
-    labelled = False
-
-    def __init__(self, data: Any, storage: Storage | None = None, absent: Array = None) -> None:
+    def __init__(self, data: Any, hints: Hints = NO_HINTS) -> None:
         self._data = data = _as_array(data)
-        self.facts: dict[str, Any] = {}
+        self.facts, self.labelled = hints.facts, hints.times is not None
         values, gaps, marker = data, None, None
         if isinstance(data, np.ma.MaskedArray):
             values, gaps, marker = np.asarray(data), np.ma.getmaskarray(data), _own_fill_value(data)
         elif _is_lazy_and_masked(data):
             values, gaps = _dask().ma.getdata(data), _dask().ma.getmaskarray(data)
-        variable = Variable(
-            None, values, gaps, storage or Storage(markers=() if marker is None else (marker,))
-        )
+        storage = hints.storage.get(None) or Storage(markers=() if marker is None else (marker,))
+        variable = Variable(None, values, gaps, storage, unasked=hints.unasked.get(None))
         names = tuple(f"axis {index}" for index in range(data.ndim))
-        self.cubes = [Cube((variable,), (Axis(),) * data.ndim, names, absent=absent)]
+        cube = Cube((variable,), (Axis(),) * data.ndim, names, absent=hints.absent)
+        self.cubes = [cube if hints.times is None else _along_time(cube, hints.times)]
 
     def spared(self) -> tuple[()]:
         return ()
@@ -59,6 +60,12 @@ class Bare:
 
     def label(self, arrays: Mapping[Hashable, Array]) -> Any:
         return arrays[None]
+
+
+def _along_time(cube: Cube, times: np.ndarray) -> Cube:
+    axes, names = (*cube.axes[:-1], ordered_axis(times)), (*cube.names[:-1], "time")
+    cube = replace(cube, axes=axes, names=names, time=len(axes) - 1, coordinates={"time": times})
+    return replace(cube, times=times, folding=fold_days(times)) if times.dtype.kind == "M" else cube
 
 
 def nonzero(cells: Any) -> Array:

@@ -31,6 +31,13 @@ def fold(times: np.ndarray, level: np.ndarray | None = None) -> Folding | None:
     return grid.folding if grid else None
 
 
+def fold_days(times: np.ndarray) -> Folding | None:
+    """Only times that lie less than a day apart, which may be counted from any midnight."""
+    if len(times) < 2 or np.median(np.diff(times)) >= _DAY:
+        return None
+    return fold(times if times.dtype.kind == "M" else times + np.datetime64(0, "s"))
+
+
 def complete(times: np.ndarray) -> np.ndarray:
     """Sorted, distinct `times` together with those that their regular step says are absent."""
     grid = _grid(times, None)

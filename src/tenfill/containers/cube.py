@@ -50,6 +50,7 @@ class Variable:
     kind: str = ""  # of value, where the user or the attributes name one
     # Flags are numbers that are declared to mean labels. Codes stand for labels that are no numbers.
     holds: Literal["numbers", "flags", "codes"] = "numbers"
+    unasked: np.ndarray | None = None  # True where cells only inform the others; it broadcasts
 
     @property
     def is_category(self) -> bool:
@@ -60,7 +61,9 @@ class Variable:
         return "The data" if self.name is None else repr(str(self.name))
 
     def __getitem__(self, block: tuple[slice, ...]) -> "Variable":
-        return replace(self, values=self.values[block], gaps=None if self.gaps is None else self.gaps[block])
+        gaps = None if self.gaps is None else self.gaps[block]
+        unasked = None if self.unasked is None else np.broadcast_to(self.unasked, self.values.shape)[block]
+        return replace(self, values=self.values[block], gaps=gaps, unasked=unasked)
 
 
 @dataclass(frozen=True)

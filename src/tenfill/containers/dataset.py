@@ -11,10 +11,10 @@ from tenfill.arrays import Array, to_host
 from tenfill.containers import cf
 from tenfill.containers.axes import with_wrap
 from tenfill.containers.bare import fit_to, nonzero
-from tenfill.containers.calendar import fold, ordered_axis
+from tenfill.containers.calendar import fold_days, ordered_axis
 from tenfill.containers.categories import Labels, refusal
 from tenfill.containers.cube import Change, Cube, Roles, Variable
-from tenfill.containers.hints import Spared
+from tenfill.containers.hints import NO_HINTS, Hints, Spared
 from tenfill.containers.lazy import glimpse, is_lazy
 from tenfill.containers.names import is_label, is_time, named
 from tenfill.errors import InputError
@@ -32,8 +32,9 @@ class Labelled:
         variables: Sequence[Hashable] | None,
         masks: Collection[str],
         roles: Roles,
+        hints: Hints = NO_HINTS,
     ) -> None:
-        self._data, self._masks, self._roles = data, masks, roles
+        self._data, self._masks, self._roles, self._unasked = data, masks, roles, hints.unasked
         self._sources: Mapping[Hashable, xr.DataArray]
         if isinstance(data, xr.DataArray):
             self._sources = {data.name: data}
@@ -49,7 +50,7 @@ class Labelled:
         self._known = {**data.coords, **self._sources}
         _check_names(roles.ignored, self._known)
         others = [str(name) for name, source in self._sources.items() if name not in names and source.ndim]
-        self.facts: dict[str, Any] = {"not_filled": others} if others else {}
+        self.facts: dict[str, Any] = {**hints.facts, **({"not_filled": others} if others else {})}
 
         groups: dict[Hashable, list[Hashable]] = {}
         for name in names:
@@ -65,6 +66,8 @@ class Labelled:
         others, places = {name: each.variable for name, each in self._known.items()}, self._places()
         for name in [name for name in others if name not in self._dims and others[name].ndim]:
             source = others[name][...]  # what this reads from a file does not stay in the user's data
+            if (steps := self._unasked.get(name)) is not None:
+                source = source[{steps.dims[0]: ~steps.values}]
             reason = "ignored" if name in self._roles.ignored else "coordinate" if name in places else None
             if cf.is_numeric(source):
                 reason = reason or ("not_named" if _measures(name, source) else "flags")
@@ -164,6 +167,8 @@ class Labelled:
             codes = self._on_grid(xr.Variable(source.dims, labels.codes.reshape(source.shape)), dims).values
             return Variable(name, codes, codes < 0, kind="category", holds="codes")
         variable = cf.describe(name, self._on_grid(source, dims))
+        if name in self._unasked:
+            variable = replace(variable, unasked=self._on_grid(self._unasked[name], dims).values)
         if not self._is_category(name, source):
             return variable
         return replace(variable, kind="category", holds="flags" if cf.is_flag(source) else "numbers")
@@ -179,9 +184,7 @@ class Labelled:
         if time is not None and coordinates[time].size:
             times = self._sort(dims[time], cf.times(coordinates[time]))
             if times is not None:
-                described[time] = ordered_axis(times)
-                if len(times) > 1 and np.median(np.diff(times)) < np.timedelta64(1, "D"):
-                    folding = fold(times if times.dtype.kind == "M" else times + np.datetime64(0, "s"))
+                described[time], folding = ordered_axis(times), fold_days(times)
         variables = (self._variable(name, self._sources[name].variable, dims) for name in names)
         cube = Cube(tuple(variables), tuple(described), tuple(map(str, dims)), time, times, folding)
         cube = replace(cube, unplaced=self._unplaced(names[0]))

@@ -27,10 +27,17 @@ class Hints:
     computed: tuple[Hashable, ...] = ()  # columns that must stay as they are, such as formulas
     keys: tuple[Hashable, ...] | None = None  # the key columns, where the file names them
     spared: Sequence[Spared] = ()  # the rest of the file
+    times: Any = None  # increasing dates or numbers along the last axis of a bare array, if that is time
+    # By variable, the steps of time whose gaps are neither filled nor counted, such as those of the history.
+    unasked: Mapping[Hashable, Any] = field(default_factory=dict)
+    facts: Mapping[str, Any] = field(default_factory=dict)  # for the summary
 
     @staticmethod
     def bare(storage: "Storage") -> "Hints":
         return Hints({None: storage})
+
+
+NO_HINTS = Hints()
 
 
 @dataclass(frozen=True)
@@ -45,4 +52,4 @@ class Hinted:
 
 
 def unwrap(data: Any) -> tuple[Any, Hints]:
-    return (data.data, data.hints) if isinstance(data, Hinted) else (data, Hints())
+    return (data.data, data.hints) if isinstance(data, Hinted) else (data, NO_HINTS)

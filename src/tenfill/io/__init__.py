@@ -7,18 +7,20 @@ output.write(source, {name: Update(new_values, {"std": std}) for name in source.
 """
 
 from tenfill.atomic import atomic, check_writable
-from tenfill.io.formats import read
-from tenfill.io.output import Output, check_output
+from tenfill.io.origin import Origin, check_output, files_of, read
+from tenfill.io.series.files import locate
 from tenfill.io.source import Data, ReadOptions, Source, Update
 
 __all__ = [
     "Data",
-    "Output",
+    "Origin",
     "ReadOptions",
     "Source",
     "Update",
     "atomic",
     "check_output",
     "check_writable",
+    "files_of",
+    "locate",
     "read",
 ]

@@ -1,7 +1,8 @@
 """Which module reads which file."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
@@ -42,6 +43,7 @@ VIDEO = Format(
     companion_suffix=".npy",
 )
 TIFF = Format("pictures.tiff", (".tif", ".tiff"), "tiff", bare=True)
+NETCDF = Format("cubes.netcdf", (".nc", ".nc4", ".cdf"), "netcdf")
 FOLDER = Format("pictures.folder", (), bare=True, companion_suffix=".npy")
 ZARR = Format("cubes.zarr", (".zarr",), "zarr")
 ZARR_ARRAY = Format("cubes.zarr", (".zarr",), "zarr", bare=True)
@@ -52,7 +54,7 @@ FORMATS = (
     IMAGE,
     VIDEO,
     TIFF,
-    Format("cubes.netcdf", (".nc", ".nc4", ".cdf"), "netcdf"),
+    NETCDF,
     ZARR,
     Format("cubes.nifti", (".nii", ".nii.gz"), "nifti", bare=True),
     Format("cubes.matlab", (".mat",), "matlab"),
@@ -67,6 +69,12 @@ FORMATS = (
 
 def is_image(file: Path) -> bool:
     return not file.name.startswith(".") and bool(IMAGE.suffix_of(file) or TIFF.suffix_of(file))
+
+
+def natural_order(file: Path) -> tuple[list[int | str], str]:
+    """frame2 comes before frame10."""
+    pieces = re.split(r"(\d+)", str(file).lower())
+    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], str(file)
 
 
 def is_zarr(path: Path) -> bool:
@@ -109,9 +117,16 @@ def _opened(path: Path, options: ReadOptions) -> Source:
         # Arrays are asked for by name, since one that is filled may now look like a coordinate.
         return _opened(target, replace(options, variables=tuple(updates)))
 
-    try:
+    with reading(path, kind):
         source = import_module(f"tenfill.io.{kind.module}").read(path, options)
         return replace(source, reopen=source.reopen or reopen)
+
+
+@contextmanager
+def reading(path: object, kind: Format) -> Iterator[None]:
+    """Whatever goes wrong is told as an `InputError`."""
+    try:
+        yield
     except (InputError, MemoryError):
         raise
     except ModuleNotFoundError as error:
@@ -123,6 +138,6 @@ def _opened(path: Path, options: ReadOptions) -> Source:
         ) from error
 
 
-def missing_extra(path: Path, error: ModuleNotFoundError, extra: str) -> InputError:
+def missing_extra(path: object, error: ModuleNotFoundError, extra: str) -> InputError:
     install = f'pip install ".[{extra}]"'
     return InputError(f"Reading {path} needs {error.name}. In a clone of tenfill, run: {install}")

@@ -28,25 +28,35 @@ class Output:
             source.check(self.path)
 
     def write(self, source: Source, updates: Mapping[str, Update]) -> None:
+        with atomic(self.path) as draft:
+            self.draft(source, updates, self.path.parent, draft.parent)
+
+    def draft(self, source: Source, updates: Mapping[str, Update], folder: Path, drafts: Path) -> None:
+        """Write its files to lie in `drafts` as they will in `folder`, and read them back."""
         from tenfill.io import guard  # NumPy would slow the command's --help
         from tenfill.io.cubes import npy
+
+        def draft_of(file: Path) -> Path:
+            draft = drafts / file.relative_to(folder)
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            return draft
 
         self.check(source)
         write, reopen = (npy.write, npy.reopen) if self.as_npy else (source.write, source.reopen)
         write_companion = npy.save if self.as_npy else source.write_companion or npy.save
+        assert write
         assert reopen
-        with atomic(self.path) as draft:
-            write(draft, updates)
-            for name, file in self.companion_files.items():
-                write_companion(draft.with_name(file.name), updates[""].companions[name])
-            for sidecar, file in self.sidecars.items():
-                copy_sidecar(sidecar, draft.with_name(file.name))
-            try:
-                copy = reopen(draft, updates)
-            except InputError as error:
-                raise guard.mismatch(self.path, str(error.__cause__ or error).rstrip(".")) from error
-            guard.verify(self.path, source, updates, copy)
-            del copy  # which closes its files, so that they can move
+        write(draft_of(self.path), updates)
+        for name, file in self.companion_files.items():
+            write_companion(draft_of(file), updates[""].companions[name])
+        for sidecar, file in self.sidecars.items():
+            copy_sidecar(sidecar, draft_of(file))
+        try:
+            copy = reopen(draft_of(self.path), updates)
+        except InputError as error:
+            raise guard.mismatch(self.path, str(error.__cause__ or error).rstrip(".")) from error
+        guard.verify(self.path, source, updates, copy)
+        del copy  # which closes its files, so that they can move
 
 
 def check_output(origin: Path, path: Path, *, force: bool = False, companions: Iterable[str] = ()) -> Output:

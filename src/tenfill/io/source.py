@@ -21,6 +21,7 @@ class ReadOptions:
     sheet: str | None = None
     decimal: str | None = None  # "." or ",", where a table's numbers could be read with either
     markers: tuple[str, ...] = ()  # words that mean "missing" in a table, besides the usual ones
+    day_first: bool | None = None  # of dates in the names of files
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,14 @@ class Update:
 
 
 @dataclass(frozen=True)
+class Member:
+    """One file of a series."""
+
+    source: "Source"
+    share: Callable[[Mapping[str, Update]], Mapping[str, Update]]  # its own, of the updates of the whole
+
+
+@dataclass(frozen=True)
 class Source:
     """An open file."""
 
@@ -42,7 +51,8 @@ class Source:
     # Most files have one, named "".
     parts: Mapping[str, Data]
     # Writes a copy of the file to a new path. Parts without an update stay as they were.
-    write: Callable[[Path, Mapping[str, Update]], None]
+    # A series has none: its members are written.
+    write: Callable[[Path, Mapping[str, Update]], None] | None = None
     # Writes one companion as a file of its own, for formats that cannot hold it inside.
     write_companion: Callable[[Path, Any], None] | None = None
     # Raises InputError if a file of this name could not keep what this one holds.
@@ -55,6 +65,7 @@ class Source:
     rounding: tuple[int, ...] | None = None
     spared: Sequence[Spared] = ()  # arrays and sheets that are not among the parts
     orientation: int = 1  # how the first two axes are turned for display, as EXIF numbers it
+    members: Mapping[Path, Member] = field(default_factory=dict)
 
     def hinted(self, part: str) -> Hinted:
         """A part as the library should be given it."""

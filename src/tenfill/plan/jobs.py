@@ -173,6 +173,8 @@ class Reading:
         known = ~gaps
         if cube.absent is not None:
             known, gaps = known & ~cube.absent, gaps & ~cube.absent
+        if variable.unasked is not None:
+            gaps = gaps & ~variable.unasked
         observed = known if excluded is None else known & ~excluded
         reasons: dict[str, Array] = {"skipped": excluded, "unplaced": cube.unplaced}
         reasons |= {"never_observed": gaps, "too_long": None}

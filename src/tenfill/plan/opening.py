@@ -33,11 +33,13 @@ def open_container(data: Any, options: Options) -> Container:
 
         masks = [name for name in (options.skip, options.only) if isinstance(name, str)]
         is_ragged = _is(data, "xarray", "Dataset") and any(map(cf.is_index, data.variables.values()))
-        return (Ragged if is_ragged else Labelled)(data, variables, masks, roles)
+        if is_ragged:
+            return Ragged(data, variables, masks, roles)
+        return Labelled(data, variables, masks, roles, hints)
     if variables or roles.ignored:
         option = "variables= (--var)" if variables else "ignore= (--ignore)"
         raise InputError(f"A bare array has no named variables. Leave out {option}.")
-    return Bare(data, hints.storage.get(None), hints.absent)
+    return Bare(data, hints)
 
 
 def _is(data: Any, library: str, *classes: str) -> bool:

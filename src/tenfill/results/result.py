@@ -56,6 +56,8 @@ class _Outcome:
         for name, entry in self._entries.items():
             cells, own = entry.cells, {key: arrays.get(name) for key, arrays in flags.items()}
             observed = cells.observed if cells.skipped is None else cells.observed | cells.skipped
+            if entry.variable.unasked is not None:
+                observed = observed & ~entry.variable.unasked
             yield {
                 "observed": observed,
                 "filled": cells.wanted,

@@ -103,7 +103,7 @@ def _by_variable(variables: Sequence[Summary], measured: bool) -> list[str]:
 
 
 def _notes(summary: Summary) -> list[str]:
-    lines = []
+    lines = [_joined(summary["series"])] if "series" in summary else []
     if left := {why: cells for why, cells in summary["left_because"].items() if cells}:
         names = {why: f" ({_listed(own)})" for why, own in summary["left_in"].items()}
         reasons = [f"{cells:,} {_WHY_LEFT[why][0]}{names.get(why, '')}" for why, cells in left.items()]
@@ -124,6 +124,12 @@ def _notes(summary: Summary) -> list[str]:
     if kept := summary.get("not_filled"):
         lines.append(f"Kept as given: {_listed(kept)}.")
     return lines
+
+
+def _joined(series: Summary) -> str:
+    history = f" and {series['history']:,} of history" * bool(series["history"])
+    span = f", from {' to '.join(series['span'])}" * bool(series["span"])
+    return f"Joined {_some(series['files'], 'file')}{history} along time by {series['ordered_by']}{span}."
 
 
 def _listed(names: Sequence[str]) -> str:

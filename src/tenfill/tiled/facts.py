@@ -104,7 +104,7 @@ class LazyReading(Reading):
         ]
         part, loaded = cube[block], (self._compute or dask.compute)(*lazy)
         return [
-            self.entry(part, replace(variable, values=values, gaps=gaps), out)
+            self.entry(part, replace(variable[block], values=values, gaps=gaps), out)
             for (variable, _), (values, gaps, out) in zip(marks, loaded, strict=True)
         ]
 
@@ -161,7 +161,7 @@ def _after(chunk: np.ndarray, _: Any) -> np.ndarray:
 
 def _hollow(variable: Variable) -> Variable:
     """With its type but no cells, to be sent to workers."""
-    return replace(variable, values=np.empty(0, variable.values.dtype), gaps=None)
+    return replace(variable, values=np.empty(0, variable.values.dtype), gaps=None, unasked=None)
 
 
 def _write(

@@ -1,9 +1,9 @@
 """A folder of images of one size: the axes of one image, then an axis of images."""
 
-import re
 import shutil
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,19 +17,13 @@ from tenfill.io.source import ReadOptions, Source, Update
 
 
 def read(path: Path, options: ReadOptions) -> Source:
-    files = sorted((file for file in path.iterdir() if file.is_file()), key=_natural_order)
+    files = sorted((file for file in path.iterdir() if file.is_file()), key=formats.natural_order)
     images = [file for file in files if formats.is_image(file)]
     if not images:
         raise InputError(f"{path} holds no images and is not a Zarr store. Name the file or folder to fill.")
     with ThreadPoolExecutor() as pool:
         sources = list(pool.map(lambda image: formats.read(image, options), images))
-    arrays = [source.parts[""] for source in sources]
-    for image, array in zip(images, arrays, strict=True):
-        if (array.shape, array.dtype) != (arrays[0].shape, arrays[0].dtype):
-            raise InputError(
-                f"{image.name} is {_describe(array)}, but {images[0].name} is {_describe(arrays[0])}."
-                " Put images of one size and kind in the folder."
-            )
+    whole = stacked(dict(zip(images, sources, strict=True)))
     names = [_lossless_name(image) for image in images]
 
     def check(target: Path) -> None:
@@ -39,7 +33,9 @@ def read(path: Path, options: ReadOptions) -> Source:
 
     def write(target: Path, updates: Mapping[str, Update]) -> None:
         def write_image(index: int) -> None:
-            sources[index].write(target / names[index], {"": Update(updates[""].values[..., index])})
+            write = sources[index].write
+            assert write
+            write(target / names[index], {"": Update(updates[""].values[..., index])})
 
         target.mkdir()
         for file in set(files) - set(images):
@@ -56,22 +52,28 @@ def read(path: Path, options: ReadOptions) -> Source:
             return source.reopen(target / name, updates)
 
         with ThreadPoolExecutor() as pool:
-            return stacked(list(pool.map(reopen_image, sources, names)))
+            return stacked(dict(zip(images, pool.map(reopen_image, sources, names), strict=True)))
 
-    def stacked(each: list[Source]) -> Source:
-        arrays = [source.parts[""] for source in each]
-        stack = np.ma.stack if any(map(np.ma.isMaskedArray, arrays)) else np.stack
-        return Source(
-            {"": stack(arrays, axis=-1)},
-            write,
-            check=check,
-            hints={"": Hints.bare(_strictest(each))},
-            reopen=reopen,
-            rounding=next((source.rounding for source in each if source.rounding), None),
-            orientation=each[0].orientation,
-        )
+    return replace(whole, write=write, check=check, reopen=reopen)
 
-    return stacked(sources)
+
+def stacked(images: Mapping[Path, Source]) -> Source:
+    """Along a last axis."""
+    sources, first = list(images.values()), next(iter(images))
+    arrays = [source.parts[""] for source in sources]
+    for image, array in zip(images, arrays, strict=True):
+        if (array.shape, array.dtype) != (arrays[0].shape, arrays[0].dtype):
+            raise InputError(
+                f"{image.name} is {_describe(array)}, but {first.name} is {_describe(arrays[0])}."
+                " Give images of one size and kind."
+            )
+    stack = np.ma.stack if any(map(np.ma.isMaskedArray, arrays)) else np.stack
+    return Source(
+        {"": stack(arrays, axis=-1)},
+        hints={"": Hints.bare(_strictest(sources))},
+        rounding=next((source.rounding for source in sources if source.rounding), None),
+        orientation=sources[0].orientation,
+    )
 
 
 def _strictest(sources: list[Source]) -> Storage:
@@ -80,12 +82,6 @@ def _strictest(sources: list[Source]) -> Storage:
     lows, highs = zip(*(storage.valid for storage in declared), strict=True)
     markers = {marker for storage in declared for marker in storage.markers}
     return Storage(markers=tuple(markers), valid=(max(lows), min(highs)))
-
-
-def _natural_order(file: Path) -> tuple[list[int | str], str]:
-    """frame2 comes before frame10."""
-    pieces = re.split(r"(\d+)", file.name.lower())
-    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], file.name
 
 
 def _lossless_name(image: Path) -> str:

@@ -1,0 +1,35 @@
+"""Read and write whatever the command was given: one file or folder, or a series."""
+
+from collections.abc import Collection
+from importlib import import_module
+from pathlib import Path
+
+from tenfill.io import formats, output
+from tenfill.io.series.files import Series, locate
+from tenfill.io.series.output import Outputs, check_outputs
+from tenfill.io.source import ReadOptions, Source
+
+Origin = Path | Series
+
+
+def read(origin: Origin, options: ReadOptions | None = None) -> Source:
+    origin = locate([origin]) if isinstance(origin, Path) else origin
+    if isinstance(origin, Path):
+        return formats.read(origin, options)
+    with formats.reading(origin, origin.format):
+        module = import_module(f"tenfill.io.series.{origin.format.module.partition('.')[2]}")
+        return module.read(origin, options or ReadOptions())
+
+
+def check_output(
+    origin: Origin, path: Path, *, force: bool = False, companions: Collection[str] = ()
+) -> output.Output | Outputs:
+    """Refuse an output that cannot take the contents of `origin`, before those are read."""
+    origin = locate([origin]) if isinstance(origin, Path) else origin
+    if isinstance(origin, Path):
+        return output.check_output(origin, path, force=force, companions=companions)
+    return check_outputs(origin, path, force=force, companions=companions)
+
+
+def files_of(origin: Origin) -> tuple[Path, ...]:
+    return (origin,) if isinstance(origin, Path) else origin.all

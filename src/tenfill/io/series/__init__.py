@@ -1,0 +1,1 @@
+"""Many files as one cube along time, written back file by file."""

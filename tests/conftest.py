@@ -48,3 +48,9 @@ class Made:
 @pytest.fixture
 def made():
     return Made()
+
+
+@pytest.fixture(scope="module")
+def made_once():
+    """For a fixture that the tests of a module share."""
+    return Made()

@@ -4,6 +4,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
@@ -196,3 +197,17 @@ def test_an_empty_feature_is_zero_or_else_dropped_with_a_warning():
 def test_bad_input_is_refused(column, options, words):
     with pytest.raises(InputError, match=words):
         quick(**options).fit(pd.DataFrame({"a": column}))
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_posterior_samples_keep_the_spread_that_a_fill_loses(made, ordered):
+    x = made.noise((500,))
+    truth = np.column_stack([x, 3 * x + made.noise((500,)), np.abs(made.noise((500,)))])
+    given = np.column_stack([x, made.gaps(truth[:, 1:])])
+    imputer = Imputer(sample_posterior=True, ordered=ordered, effort="quick").fit(given[:300])
+    first, second = imputer.transform(given[:300]), imputer.transform(given[:300])
+    new = np.array([imputer.transform(given[300:]) for _ in range(4)])
+    np.testing.assert_array_equal((first != second)[:, :2], np.isnan(given[:300, :2]))
+    assert 0.75 < np.std((new[..., 1] - 3 * x[300:])[:, np.isnan(given[300:, 1])]) < 1.45
+    assert new[..., 2].min() >= 0
+    np.testing.assert_array_equal(clone(imputer).fit_transform(given[:300]), first)

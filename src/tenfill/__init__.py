@@ -11,11 +11,13 @@ if TYPE_CHECKING:
     from tenfill.methods.trbo import Search
     from tenfill.models.model import Model
     from tenfill.results.comparison import Comparison
+    from tenfill.results.estimate import Estimate
     from tenfill.results.result import Result, Separated
 
 __all__ = [
     "Comparison",
     "ConvergenceWarning",
+    "Estimate",
     "InputError",
     "Model",
     "Result",
@@ -30,6 +32,7 @@ __all__ = [
 # Imported on first use, so that the command can answer --help before NumPy has loaded.
 _HOMES = {
     "Comparison": "results.comparison",
+    "Estimate": "results.estimate",
     "Model": "models.model",
     "Result": "results.result",
     "Search": "methods.trbo",

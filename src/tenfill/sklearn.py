@@ -26,6 +26,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     Args:
         missing_values: A number or label that marks a gap, as NaN, None and `pd.NA` always do.
+        sample_posterior: Whether each gap gets a plausible value in place of the expected one, and another
+            at each call of `transform`, as multiple imputation needs.
         keep_empty_features: Whether a feature with no value in training is filled with 0, or else dropped.
         shape: The axes that a row's features fold into, such as (8, 8) for images. By default, the
             features are variables, each with its own scale.
@@ -41,6 +43,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self,
         *,
         missing_values: Any = np.nan,
+        sample_posterior: bool = False,
         keep_empty_features: bool = True,
         shape: tuple[int, ...] | None = None,
         ordered: bool = False,
@@ -50,6 +53,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         workers: int | None = None,
     ) -> None:
         self.missing_values = missing_values
+        self.sample_posterior = sample_posterior
         self.keep_empty_features = keep_empty_features
         self.shape = shape
         self.ordered = ordered
@@ -65,6 +69,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self._features, self._empty = self._described(X, cells, gaps), gaps.all(axis=0)
         self._modelled = [at for at, feature in enumerate(self._features) if feature.constant is None]
         self._trained = self.model_ = None
+        self._seeds = np.random.default_rng(seed)
         if self._modelled:
             values = self._numbers(cells, gaps).reshape(len(cells), *(self.shape or (-1,)))
             rows = Axis("ordered" if self.ordered else "unordered", cut=True)
@@ -82,7 +87,13 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         numbers, text = self._numbers(cells, gaps), any(feature.text for feature in self._features)
         if self._trained and gaps[:, self._modelled].any():
             with threads.workers(self.workers):
-                numbers = self._trained.fill(numbers.reshape(len(cells), *self._trained.shape))
+                rows = numbers.reshape(len(cells), *self._trained.shape)
+                if self.sample_posterior:
+                    floors = [self._features[at].floor for at in self._modelled]
+                    seed = int(self._seeds.integers(2**63))
+                    numbers = self._trained.draw(rows, [min(floors)] if self.shape else floors, seed)
+                else:
+                    numbers = self._trained.fill(rows)
         estimates = dict(zip(self._modelled, numbers.reshape(len(cells), -1).T, strict=True))
         filled = cells.astype(object if text else cells.dtype)
         for at, (feature, own) in enumerate(zip(self._features, gaps.T, strict=True)):
@@ -102,6 +113,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.non_deterministic = bool(self.sample_posterior)
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 

@@ -31,6 +31,8 @@ class Recovery:
     reports: tuple[Report, ...]  # one for each solve
     nothing_to_learn: bool  # no model beat the mean on held-out cells
     model: Model
+    tame: Array | None = None  # `std` without the chance that a gap hides a wild value
+    expected: tuple[Array, ...] = ()  # see `Coding.expected`
 
 
 class Piece(NamedTuple):

@@ -1,6 +1,7 @@
 """Learn once from training rows, and then fill other rows with no search."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from hashlib import blake2b
 from math import prod
@@ -9,6 +10,7 @@ import numpy as np
 
 from tenfill.core.learn import Settings
 from tenfill.core.recovery import learn, refill
+from tenfill.core.sampler import Sampler
 from tenfill.measure.study import standardised
 from tenfill.methods.auto import Auto
 from tenfill.methods.method import Method
@@ -33,6 +35,17 @@ class Trained(ABC):
     def fill(self, rows: np.ndarray) -> np.ndarray:
         """An estimate that holds at the gaps."""
 
+    @abstractmethod
+    def _among(self, rows: np.ndarray) -> tuple[np.ndarray, slice]:
+        """The rows with the training rows that inform them, and where they lie among those."""
+
+    def draw(self, rows: np.ndarray, floors: Sequence[float], seed: int) -> np.ndarray:
+        """Plausible values at the gaps. `floors` are the least of each slice of the last axis, or of all."""
+        together, own = self._among(rows)
+        problem = self._problem(together)
+        limits = [(floor, np.inf) for floor in floors]
+        return Sampler(problem, refill(problem, self.learned), limits).draw([seed])[own]
+
     def _problem(self, rows: np.ndarray) -> Problem:
         return Problem(rows, np.isnan(rows), self.axes, self.kinds)
 
@@ -48,12 +61,17 @@ class Continued(Trained):
         self.reference = training.values
 
     def fill(self, rows: np.ndarray) -> np.ndarray:
+        together, own = self._among(rows)
+        return self._solved(together)[own]
+
+    def _among(self, rows: np.ndarray) -> tuple[np.ndarray, slice]:
         series, count = self.reference, len(rows)
         if np.array_equal(rows[: len(series)], series[:count], equal_nan=True):
-            return self._solved(rows, series[count:])[:count]
+            return np.concatenate([rows, series[count:]]), slice(count)
         # Whole cycles are left out, so that each phase stays where the model learned it.
         period = self.learned.model.periods.get(0, 1)
-        return self._solved(series[max(len(series) - HISTORY, 0) // period * period :], rows)[-count:]
+        history = series[max(len(series) - HISTORY, 0) // period * period :]
+        return np.concatenate([history, rows]), slice(len(history), None)
 
 
 class OneByOne(Trained):
@@ -85,6 +103,12 @@ class OneByOne(Trained):
         if new:
             filled[new] = self._new_fill(rows[new])
         return filled
+
+    def _among(self, rows: np.ndarray) -> tuple[np.ndarray, slice]:
+        """No row is there twice, as the doubt in what was learned depends on their number."""
+        given = set(map(_digest, rows))
+        others = self.reference[[_digest(row) not in given for row in self.reference]]
+        return np.concatenate([others, rows]), slice(len(others), None)
 
     def _training_fill(self, rows: np.ndarray) -> np.ndarray:
         return self._solved(rows)

@@ -51,9 +51,9 @@ def _filled(learned: Learned, problem: Problem, tame: Problem, wild: Array, prog
         recovery = apply(learned, around, progress)
         std = None if recovery.std is None else recovery.std[crop]
         values, std = coding.decode(recovery.values[crop], std, tame)
-        recovery = replace(
-            recovery, values=values, std=std, uninformed=coding.flags(recovery.uninformed[crop], tame)
-        )
+        blind = coding.flags(recovery.uninformed[crop], tame)
+        expected = coding.expected(recovery.values[crop], tame.values.shape)
+        recovery = replace(recovery, values=values, std=std, uninformed=blind, expected=expected)
     else:
         recovery = apply(learned, tame, progress)
     if not learned.measured:
@@ -61,7 +61,7 @@ def _filled(learned: Learned, problem: Problem, tame: Problem, wild: Array, prog
     std = with_wild_cells(
         recovery.std, recovery.values, problem, wild, coding.axes if coding else problem.variables
     )
-    return replace(recovery, std=std, outliers=wild)
+    return replace(recovery, std=std, tame=recovery.std, outliers=wild)
 
 
 def wrapped(problem: Problem) -> tuple[Problem, Box]:

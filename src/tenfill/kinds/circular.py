@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr
 
 from tenfill.errors import check_range
 from tenfill.kinds.number import Guess, Number
+from tenfill.kinds.scatter import Drawer, Scatter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,13 +38,29 @@ class Angle(Number):
     def judged(self, values: np.ndarray, vouched: bool) -> None:
         return None
 
+    def drawer(self, gaps: Scatter) -> Drawer:
+        cosine, sine = self.encode(gaps.fill).T
+        draw = gaps.about(gaps.fill, gaps.std, -np.inf, np.inf)
+        # Only the part of the channels' error that runs round the circle moves the angle.
+        return lambda scores: self._wrapped(
+            draw(cosine[:, None] * scores[:, 1:] - sine[:, None] * scores[:, :1])
+        )
+
+    def quantile(self, gaps: Scatter, score: float) -> np.ndarray:
+        """An arc runs upwards from its low end to its high one, perhaps across the seam."""
+        most = abs(ndtr(score) - 0.5) * self.turn  # that of an angle of which nothing is known
+        return self._wrapped(gaps.fill + np.clip(gaps.std * score, -most, most))
+
+    def _wrapped(self, angles: np.ndarray) -> np.ndarray:
+        return (angles - self.start) % self.turn + self.start
+
     def _expected(self, guess: Guess, given: np.ndarray, wanted: np.ndarray) -> Guess:
         radians = np.arctan2(guess.mean[..., 1], guess.mean[..., 0])
         # The chord to the truth has the channels' variance. A wrapped normal turns that into an arc.
         kept = np.clip(1 - (guess.std**2).sum(axis=-1), 1e-9, 1)
         arc = np.minimum(np.sqrt(-np.log(kept)), np.pi / np.sqrt(3))
         unit = self.turn / (2 * np.pi)
-        return Guess((radians * unit - self.start) % self.turn + self.start, arc * unit)
+        return Guess(self._wrapped(radians * unit), arc * unit)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,3 +81,21 @@ class Category(Number):
     def decode(self, guess: Guess, given: np.ndarray, wanted: np.ndarray) -> Guess:
         chances = guess.mean.clip(1e-3, 1)
         return Guess(np.array(self.levels)[guess.mean.argmax(axis=-1)], 1 - chances.max(-1) / chances.sum(-1))
+
+    def drawer(self, gaps: Scatter) -> Drawer:
+        """The fill is wrong where its own channel scores low, and the others share that chance."""
+        levels, cells = np.array(self.levels), np.arange(len(gaps.fill))
+        own = np.abs(gaps.fill[:, None] - levels).argmin(axis=1)
+        rivals = gaps.expected[:, : len(levels)].clip(1e-3, 1)
+        rivals[cells, own] = 0
+        steps = rivals.cumsum(axis=1) * (gaps.std / np.maximum(rivals.sum(axis=1), 1e-30))[:, None]
+
+        def draw(scores: np.ndarray) -> np.ndarray:
+            passed = np.count_nonzero(ndtr(scores[cells, own])[:, None] >= steps, axis=1)
+            return levels[np.where(passed == len(levels), own, passed)]
+
+        return draw
+
+    def quantile(self, gaps: Scatter, score: float) -> np.ndarray:
+        """Labels have no order, so nothing lies between two."""
+        return gaps.fill

@@ -30,6 +30,11 @@ class Coding:
     def channels(self) -> list[slice]:
         return [slice(*ends) for ends in pairwise(accumulate((k.channels for k in self.kinds), initial=0))]
 
+    @property
+    def rounded(self) -> int:
+        """The most channels that a variable has whose fill is rounded."""
+        return max((kind.channels for kind in self.kinds if kind.rounds), default=0)
+
     def split(self, x: np.ndarray) -> np.ndarray:
         """With the variables along one first axis."""
         if not set(self.axes) <= set(range(x.ndim)):
@@ -90,6 +95,17 @@ class Coding:
             for parts in zip(*guesses, strict=True)
         )
         return mean, None if std is None else told
+
+    def expected(self, mean: Array, shape: Shape) -> tuple[np.ndarray, ...]:
+        """On the host, the first channel of each variable whose fill is rounded, the second, and so on."""
+        if not (depth := self.rounded):
+            return ()
+        means = to_host(mean)[..., None] if self.bare else to_host(mean)
+        kept = np.zeros((depth, len(self.kinds), *means.shape[:-1]), means.dtype)
+        for at, (kind, channels) in enumerate(zip(self.kinds, self.channels, strict=True)):
+            if kind.rounds:
+                kept[: kind.channels, at] = np.moveaxis(means[..., channels], -1, 0)
+        return tuple(self.whole(channel, shape) for channel in kept)
 
     def flags(self, encoded: Array, problem: Problem) -> Array:
         """Those of each variable's first channel."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from tenfill.gaussian.space import Space
 from tenfill.kinds.number import Guess, Number
+from tenfill.kinds.scatter import Drawer, Scatter
 from tenfill.numerics.baselines import nearest_seen
 
 
@@ -24,8 +25,31 @@ class Cumulative(Number):
     def judged(self, values: np.ndarray, vouched: bool) -> None:
         return None
 
+    def drawer(self, gaps: Scatter) -> Drawer:
+        draw = super().drawer(gaps)
+        return lambda scores: self._rising_in(gaps, draw(scores))
+
+    def quantile(self, gaps: Scatter, score: float) -> np.ndarray:
+        return self._rising_in(gaps, super().quantile(gaps, score))
+
     def _expected(self, guess: Guess, given: np.ndarray, wanted: np.ndarray) -> Guess:
         mean, std = super()._expected(guess, given, wanted)
+        return Guess(self._rising(mean, given), std)
+
+    def _rising_in(self, gaps: Scatter, values: np.ndarray) -> np.ndarray:
+        whole = gaps.given.astype(float)
+        whole[gaps.wanted] = values
+        # A gap that is left empty takes the value before it, so that it holds no other back.
+        lines = self.line.stacked(whole)
+        steps = np.arange(lines.shape[1])
+        before, after = (
+            np.take_along_axis(lines, ends, axis=1)
+            for ends in nearest_seen(~np.isnan(lines), 1, steps, 0, steps[-1])
+        )
+        whole = self.line.unstacked(np.nan_to_num(np.where(np.isnan(before), after, before)), whole.shape)
+        return self._rising(whole, gaps.given)[gaps.wanted]
+
+    def _rising(self, mean: np.ndarray, given: np.ndarray) -> np.ndarray:
         fills, lines = self.line.stacked(mean).astype(float), self.line.stacked(given)
         seen, steps = ~np.isnan(lines), np.arange(lines.shape[1])
         before, after = nearest_seen(seen, 1, steps, 0, steps[-1])
@@ -38,4 +62,4 @@ class Cumulative(Number):
             np.maximum.accumulate(rising, axis=1) + np.minimum.accumulate(rising[:, ::-1], axis=1)[:, ::-1]
         )
         rising = np.fmin(np.fmax(rising / 2 - lift, low), high)
-        return Guess(self.line.unstacked(np.where(high < low, fills, rising), mean.shape), std)
+        return self.line.unstacked(np.where(high < low, fills, rising), mean.shape)

@@ -5,6 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from tenfill.kinds.scatter import Drawer, Scatter
+
 
 class Guess(NamedTuple):
     """A variable's fill and its expected error. Encoded, each has a last axis of channels."""
@@ -36,6 +38,11 @@ class Number:
         """Whether a mean of two fills is a valid fill."""
         return not self.levels
 
+    @property
+    def rounds(self) -> bool:
+        """Whether a fill is other than the expected value, which its draws then need as well."""
+        return bool(self.levels)
+
     def suits(self, values: np.ndarray) -> bool:
         """Whether these observed values could be of this kind."""
         return np.array_equal(self.allowed(values), values)
@@ -57,6 +64,16 @@ class Number:
         """The same, with what held-out cells say of its decoding. They are encoded, in one channel."""
         return self
 
+    def drawer(self, gaps: Scatter) -> Drawer:
+        """Plausible values, which average to the fill and spread by its error."""
+        draw = gaps.about(*self._unrounded(gaps), *self._ends(gaps))
+        return lambda scores: self.allowed(draw(scores))
+
+    def quantile(self, gaps: Scatter, score: float) -> np.ndarray:
+        """What the truth is below as often as a standard normal value is below the score."""
+        mean, std = self._unrounded(gaps)
+        return self.allowed(mean + std * gaps.quantile(score))
+
     def allowed(self, values: np.ndarray) -> np.ndarray:
         if self.levels:
             levels = np.array(self.levels, values.dtype)
@@ -65,6 +82,21 @@ class Number:
 
     def _expected(self, guess: Guess, given: np.ndarray, wanted: np.ndarray) -> Guess:
         return Guess(guess.mean[..., 0], guess.std[..., 0])
+
+    def _unrounded(self, gaps: Scatter) -> Guess:
+        if not self.rounds:
+            return Guess(gaps.fill, gaps.std)
+        mean = gaps.expected[:, 0]
+        return Guess(mean, np.sqrt(np.maximum(gaps.std**2 - (gaps.fill - mean) ** 2, 0)))
+
+    def _ends(self, gaps: Scatter) -> tuple[float, float]:
+        """Between which a draw must lie."""
+        ends = self.levels or (
+            -np.inf if self.low is None else self.low,
+            np.inf if self.high is None else self.high,
+        )
+        low, high = np.clip([ends[0], ends[-1]], gaps.low, gaps.high).tolist()
+        return low, high
 
     def _limits(self) -> dict[str, float | None]:
         return {"least": self.low, "most": self.high}

@@ -5,12 +5,14 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import isotonic_regression
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from tenfill.errors import check_range
 from tenfill.kinds.number import Guess, Number
+from tenfill.kinds.scatter import Drawer, Scatter
 
 EVIDENCE = 30  # cells' worth, for normal errors on the warped scale
+WIDEST = 10.0  # the mean square of a wet cell over the square of its mean
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +84,18 @@ class Positive(Number):
             tuned, doubt=float(ratio ** (belief(sizes * std**2, 3 if ratio > 1 else EVIDENCE) / 2))
         )
 
+    def drawer(self, gaps: Scatter) -> Drawer:
+        low, high = self._ends(gaps)
+        draw = gaps.about(gaps.fill, gaps.std, low if self.power else -self.shift, high, self.power)
+        return lambda scores: draw(scores).clip(low)
+
+    def quantile(self, gaps: Scatter, score: float) -> np.ndarray:
+        mean, std = self._rewarped(Guess(gaps.fill, gaps.std / self.doubt))
+        warped = mean + std * gaps.quantile(score)
+        return self.allowed(
+            (warped.clip(0) ** (1 / self.power) if self.power else np.exp(warped)) - self.shift
+        )
+
     def _expected(self, guess: Guess, given: np.ndarray, wanted: np.ndarray) -> Guess:
         mean, std = self._unwarped(super()._expected(guess, given, wanted))
         return Guess(mean, self.doubt * std)
@@ -107,6 +121,19 @@ class Positive(Number):
             square + self.lift * variance - self.shift, guess.std * np.sqrt(4 * square + 2 * variance)
         )
 
+    def _rewarped(self, guess: Guess) -> Guess:
+        """Undo `_unwarped`, but for its cut tails."""
+        mean, std = np.maximum(guess.mean + self.shift, 1e-300), guess.std
+        if self.power == 0:
+            variance = np.zeros_like(mean)
+            for _ in range(3):
+                variance = np.log1p((std / mean) ** 2 * np.exp((self.lift - 1) * np.minimum(variance, 2)))
+            return Guess(np.log(mean) - self.lift * variance / 2, np.sqrt(variance))
+        if self.power == 1:
+            return Guess(mean, std)
+        variance = std**2 / (2 * mean + np.sqrt(np.maximum(4 * mean**2 + (2 - 4 * self.lift) * std**2, 0)))
+        return Guess(np.sqrt(np.maximum(mean - self.lift * variance, 0)), np.sqrt(variance))
+
     def _limits(self) -> dict[str, float | None]:
         return {"most": self.high}
 
@@ -120,6 +147,10 @@ class Intermittent(Number):
     @property
     def fades(self) -> bool:
         return False
+
+    @property
+    def rounds(self) -> bool:
+        return True
 
     def judged(self, values: np.ndarray, vouched: bool) -> np.ndarray | None:
         return (
@@ -136,6 +167,25 @@ class Intermittent(Number):
         amounts, wet = (np.bincount(bands, weights * x) / sizes for x in (guess.mean, truth > unit))
         chances = isotonic_regression(wet, weights=sizes).x
         return replace(self, chances=tuple(zip(amounts.tolist(), chances.tolist(), strict=True)))
+
+    def drawer(self, gaps: Scatter) -> Drawer:
+        """A cell is wet with its chance, and then by a lognormal amount that has its mean and spread."""
+        mean, std = self._unrounded(gaps)
+        wet = np.interp(mean, *np.transpose(self.chances)) if self.chances else 1.0 * (mean > 0)
+        mean, wet = np.maximum(mean, 0), wet.clip(1e-4, 1)
+        variance = np.log((wet * (1 + (std / np.maximum(mean, 1e-6 * std + 1e-300)) ** 2)).clip(1, WIDEST))
+        amounts, widths = mean / wet * np.exp(-variance / 2), np.sqrt(variance)
+        amounts *= gaps.fill.sum() / (mean.sum() or 1)  # as the fill shares out the total
+
+        def draw(scores: np.ndarray) -> np.ndarray:
+            above = ndtr(-scores[:, 0]) / wet  # among the wet
+            amount = amounts * np.exp(-widths * ndtri(above.clip(1e-3, 1 - 1e-3)))
+            return self.allowed(np.where(above < 1, amount, 0.0))
+
+        return draw
+
+    def quantile(self, gaps: Scatter, score: float) -> np.ndarray:
+        return self.drawer(gaps)(np.full((1, 1), score))
 
     def _expected(self, guess: Guess, given: np.ndarray, wanted: np.ndarray) -> Guess:
         mean, std = super()._expected(guess, given, wanted)

@@ -4,6 +4,7 @@ import numpy as np
 
 from tenfill.arrays import energy
 from tenfill.measure.exam import Exam, Sheet
+from tenfill.measure.residuals import texture_of
 from tenfill.models.calibration import Calibration, fading
 from tenfill.models.signs import LOCAL, signs_of_error
 from tenfill.numerics.fitted import Fitted
@@ -87,6 +88,7 @@ def calibrate(stage: Stage, exam: Exam) -> tuple[Calibration, np.ndarray]:
     # The covariance and the blend were fitted to these cells too, which flatters them if they are few.
     true *= 1 + FITTED_NUMBERS / (exam.observed + FITTED_NUMBERS)
     offsets += np.log(true / said)[:, None]
+    told = np.sqrt(told * (true / said)[own])
     calibration = Calibration(
         exam.anchor,
         Fitted.of(centres),
@@ -96,8 +98,9 @@ def calibrate(stage: Stage, exam: Exam) -> tuple[Calibration, np.ndarray]:
         Fitted.of(offsets),
         Fitted.of(np.nan_to_num(np.column_stack([least, most]), posinf=-70, neginf=-70)),
         sum(share for label, share in stage.weights.items() if label not in exam.anchor.weights),
+        texture_of(exam, -exam.residuals(stage), told),
     )
-    return calibration, np.sqrt(told * (true / said)[own])
+    return calibration, told
 
 
 def anchor_misses(exam: Exam, chosen: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from tenfill.arrays import Array, at_least, beside, namespace
 from tenfill.models.signs import LOCAL, signs_of_error
+from tenfill.models.texture import Texture
 from tenfill.numerics.fitted import Fitted
 from tenfill.numerics.knots import by_depth, clamp, for_variables
 from tenfill.problem import variable_of
@@ -31,6 +32,7 @@ class Calibration:
         offsets: For each variable, at each knot of depth.
         reached: For each variable, the least and greatest variance that the anchor gave a held-out cell.
         others: The share of the fill that is not the anchor's.
+        texture: How the errors go together, and their shape, which draws and intervals follow.
     """
 
     anchor: Stage
@@ -41,6 +43,7 @@ class Calibration:
     offsets: Fitted
     reached: Fitted
     others: float
+    texture: Texture
 
     def std(self, block: Block, filled: Array) -> Array:
         xp, variables = namespace(filled), variable_of(block.data.axes, block.shape)

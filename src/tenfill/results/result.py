@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, Any
 from tenfill.arrays import Array, namespace
 from tenfill.containers.hints import Spared
 from tenfill.core.apply import Recovery
+from tenfill.core.sampler import Sampler, check_measured
 from tenfill.errors import InputError
 from tenfill.models.model import Model
 from tenfill.plan.gaps import as_floats, count
 from tenfill.plan.jobs import Entry, Job, Plan
+from tenfill.results.estimate import Estimate, check_count, score_of
 from tenfill.results.wording import describe_fill, describe_separation
 from tenfill.separation.robust_pca import Separation
 from tenfill.solver.engine import Report
@@ -128,6 +130,7 @@ class Result(_Outcome):
         self._changes = {name: entry.change(estimates.get(name)) for name, entry in self._entries.items()}
         self.filled: Any = self._container.replace(self._changes)
         self.denoised: Any = _rewritten(plan, estimates) if denoise else None
+        self._solved = solved
         self._std = _by_variable(solved, "std")
         self._uninformed = _by_variable(solved, "uninformed")
         self._outliers = _by_variable(solved, "outliers")
@@ -172,6 +175,66 @@ class Result(_Outcome):
         For a category it is the chance that the fill is wrong. None if nothing was held out.
         """
         return self._label(self._std, _unknown) if self._std else None
+
+    def draws(self, n: int, seed: int = 0) -> Iterator[Any]:
+        """Plausible completions, each like `filled`, made one at a time.
+
+        They average to the fill and spread by `std`, and their errors go together as the true ones do.
+        So the spread of any figure over them is its error. The first few are the same whatever `n` is.
+        """
+        check_count("number of draws", n, 0)
+        check_count("seed", seed, 0)
+        samplers = self._samplers
+        return (
+            self._completed([sampler.draw((int(seed), number, at)) for at, sampler in enumerate(samplers)])
+            for number in range(n)
+        )
+
+    def interval(self, level: float = 0.9) -> tuple[Any, Any]:
+        """The low and the high end, each like `filled`, between which each truth lies with that chance.
+
+        An angle's arc runs upwards from low to high, perhaps across the seam. A category's ends are its fill.
+        """
+        score, samplers = score_of(level), self._samplers
+        low, high = (self._completed([each.quantile(end) for each in samplers]) for end in (-score, score))
+        return low, high
+
+    def estimate(
+        self, function: Callable[[Any], Any], n: int = 100, *, level: float = 0.9, seed: int = 0
+    ) -> Estimate:
+        """A figure of the filled data, such as a total or a trend, with the error that the gaps give it.
+
+        Args:
+            function: Takes data like `filled`, and returns numbers, arrays, pandas or xarray objects,
+                or a tuple or dictionary of those.
+            n: The number of draws.
+            level: The chance that the true figure lies between `low` and `high`.
+        """
+        check_count("number of draws", n, 2)
+        score_of(level)
+        if not callable(function):
+            raise InputError("estimate takes a function of the filled data, such as lambda data: data.sum().")
+        return Estimate.of(self._computed([function(draw) for draw in self.draws(n, seed)]), level)
+
+    @cached_property
+    def _samplers(self) -> list[Any]:
+        for _, answer in self._solved:
+            check_measured(answer)
+        return [self._sampler(job, answer) for job, answer in self._solved]
+
+    def _sampler(self, job: Job, answer: Recovery) -> Any:
+        return Sampler(job.problem(), answer, limits_of(job))
+
+    def _computed(self, figures: list[Any]) -> list[Any]:
+        return figures
+
+    def _completed(self, arrays: Sequence[Array]) -> Any:
+        """The data with these values in its gaps: an array for each job."""
+        pairs = zip(self._solved, arrays, strict=True)
+        values = {name: own for (job, _), array in pairs for name, own in job.split(array).items()}
+        return self._container.replace(
+            {name: e.change(values.get(name)) for name, e in self._entries.items()}
+        )
 
     @cached_property
     def uninformed(self) -> Any:
@@ -282,6 +345,10 @@ def _by_variable(solved: Sequence[tuple[Job, Any]], field: str) -> dict[Hashable
     return {
         name: part for job, array in arrays if array is not None for name, part in job.split(array).items()
     }
+
+
+def limits_of(job: Job) -> list[tuple[float, float]]:
+    return [(entry.limits.low, entry.limits.high) for entry in (*job.entries, *job.context)]
 
 
 def _kinds(job: Job, model: Model) -> Iterator[tuple[Hashable, str]]:

@@ -60,9 +60,10 @@ class Backdrop:
         return recover(self.problem, Auto(), replace(self.settings, effort="quick", denoise=False))
 
     def part(self, field: str, variable: int, box: Sequence[tuple[int, int]], fades: bool) -> np.ndarray:
-        coarse = getattr(self.recovery, field)
+        # It has kinds of its own, so its fill stands for what a tile would have expected.
+        coarse = getattr(self.recovery, "values" if field.startswith("expected") else field)
         coarse = np.full(self.problem.values.shape, np.nan) if coarse is None else coarse
-        if field == "std":  # a cell is as far from the fill as the one that stands for its box
+        if field in ("std", "tame"):  # a cell is as far from the fill as the one that stands for its box
             coarse = np.maximum(coarse, np.min(coarse, where=coarse > 0, initial=coarse.max()))
         places = [(np.arange(*ends) + 1) / stride - 1 for ends, stride in zip(box, self.strides, strict=True)]
         return stretched(coarse[..., variable], places, fades and coarse.dtype != bool)

@@ -8,9 +8,11 @@ from typing import Any
 import dask
 
 from tenfill.arrays import Array
+from tenfill.core.apply import Recovery
 from tenfill.plan.gaps import count
-from tenfill.plan.jobs import Entry
+from tenfill.plan.jobs import Entry, Job
 from tenfill.results.result import Place, Result, norm
+from tenfill.tiled.drawing import LazySampler
 from tenfill.tiled.facts import by_chunk
 from tenfill.tiled.graph import grid_of
 
@@ -29,6 +31,13 @@ class LazyResult(Result):
         sums = (map(sum, zip(*by_chunks.flat, strict=True)) for by_chunks in counts)
         totals = [dict(zip(keys, own, strict=True)) for keys, own in zip(named, sums, strict=True)]
         return totals, {name: math.hypot(*own.flat) for name, own in zip(std, norms, strict=True)}
+
+    def _sampler(self, job: Job, answer: Recovery) -> LazySampler:
+        return LazySampler(job, answer)
+
+    def _computed(self, figures: list[Any]) -> list[Any]:
+        """All at once, so that they share the solve of each tile."""
+        return list(dask.compute(*figures))
 
     def _most_filled(self) -> Hashable:
         return super()._most_filled() if self._is_cheap else next(iter(self._models or self._entries))

@@ -14,10 +14,19 @@ from tenfill.core.apply import Recovery
 from tenfill.core.learn import Learned, Settings
 from tenfill.numerics.tiles import MARGIN, Index, with_margins
 from tenfill.plan.jobs import Job
-from tenfill.plan.stacking import stacking_for
+from tenfill.plan.stacking import Stacking, stacking_for
 from tenfill.tiled.backdrop import backdrop_of, backed, lost
 from tenfill.tiled.graph import added_up, grid_of
-from tenfill.tiled.worker import Worker, fading, fields
+from tenfill.tiled.worker import Worker, channels, fading, fields
+
+
+def stacking_of_tiles(job: Job) -> Stacking:
+    cube = job.entries[0].cube
+    axes = tuple(
+        replace(axis, cut=True, wraps=False) if count > 1 else axis
+        for axis, count in zip(cube.axes, grid_of(cube).shape, strict=True)
+    )
+    return stacking_for(replace(cube, axes=axes), job.stacking.stacked)
 
 
 class Tiling:
@@ -43,11 +52,7 @@ class Tiling:
         self.grid, self.arrays = grid_of(cube, self.margins), floats + [e.cells.wanted for e in job.entries]
         for axis, margin in enumerate(self.margins):
             self.arrays = [with_margins(x, axis, margin) if margin else x for x in self.arrays]
-        axes = tuple(
-            replace(axis, cut=True, wraps=False) if c else axis
-            for axis, c in zip(cube.axes, cut, strict=True)
-        )
-        self.stacking = stacking_for(replace(cube, axes=axes), job.stacking.stacked)
+        self.stacking = stacking_of_tiles(job)
 
         sides = [self.grid.sides[axis] for axis in ordered if cut[axis]]
         kinds = tuple(entry.variable.kind for entry in job.entries)
@@ -86,8 +91,10 @@ class Tiling:
                         partial(backed, field, at, fades), own, share, self.backdrop, meta=own._meta
                     )
                 arrays.append(own)
+        expected = tuple(answers.pop(field) for field in channels(learned) if field in answers)
         return Recovery(
             **{"std": None} | answers,
+            expected=expected,
             reports=(),
             nothing_to_learn=learned.nothing_to_learn,
             model=learned.model,

@@ -34,8 +34,14 @@ class Share:
 
 def fields(dtype: np.dtype, learned: Learned, backed: bool) -> np.dtype:
     real = np.finfo(dtype).dtype
-    more = [("std", real)] * learned.measured + [("lost", real)] * backed
+    names = ["std", "tame", *channels(learned)] * learned.measured + ["lost"] * backed
+    more = [(name, real) for name in names]
     return np.dtype([("values", dtype), *more, ("uninformed", bool), ("outliers", bool)])
+
+
+def channels(learned: Learned) -> list[str]:
+    """The fields that hold `Recovery.expected`."""
+    return [f"expected {at}" for at in range(learned.model.coding.rounded if learned.model.coding else 0)]
 
 
 def fading(learned: Learned, count: int) -> list[bool]:
@@ -61,15 +67,18 @@ class Worker:
         )
         with threads.workers(self.threads):
             recovery = solve_on(self.device, partial(refill, learned=self.learned), problem)
-        records = np.empty(
+        records = np.zeros(
             (count, *arrays[0].shape), fields(problem.values.dtype, self.learned, bool(self.lost))
         )
-        answers = {f: stacking.split(getattr(recovery, f)) for f in records.dtype.names or () if f != "lost"}
+        found = vars(recovery) | dict(zip(channels(self.learned), recovery.expected, strict=False))
+        answers = {
+            field: stacking.split(found[field]) for field in records.dtype.names or () if field in found
+        }
         shares: Sequence[Any] = (
             self.lost([~np.isnan(floats) for floats in arrays[:count]]) if self.lost else [0.0] * count
         )
         # What cannot be blended is taken from the tile that weighs most in each cell.
-        nearest, faded = _rounded(self.tile, 1).weights > 0, _rounded(self.tile, 1024).weights
+        nearest, faded = rounded(self.tile, 1).weights > 0, rounded(self.tile, 1024).weights
         for at, (fades, share) in enumerate(zip(fading(self.learned, count), shares, strict=True)):
             share = (share if fades else np.rint(share)) * arrays[count + at] if np.any(share) else 0.0
             weights = faded if fades else nearest
@@ -80,6 +89,6 @@ class Worker:
         return Share(records)
 
 
-def _rounded(tile: Tile, steps: int) -> Tile:
+def rounded(tile: Tile, steps: int) -> Tile:
     """With ramps that sum to exactly one, or data far from zero would show the seams."""
     return Tile(tile.block, tuple(np.floor(ramp.astype(float) * steps + 0.5) / steps for ramp in tile.ramps))

@@ -1,0 +1,192 @@
+"""Fit a `Texture` to the errors of held-out cells, by what their sums vary in boxes of every size."""
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from math import ceil, log
+
+import numpy as np
+from scipy.special import ndtr
+
+from tenfill.arrays import along
+from tenfill.kinds.scatter import SCORES
+from tenfill.measure.exam import Exam
+from tenfill.models.texture import RATIO, Texture, kernels
+from tenfill.numerics.fitted import Fitted
+from tenfill.numerics.knots import hats
+
+MOST_AXES = 4  # that have bells
+MOST_PAIRED, FACTORS = 512, 12  # variables whose every pair is measured, and the factors that are kept
+WILDEST = 6.0  # in expected errors, so that a few cells do not decide how all go together
+SUREST = 50.0  # boxes' worth, beyond which the kernels' own misfit outweighs chance
+# Evidence for: a variable is like the rest, in boxes; a pair is like the rest, in cells; a tail is normal.
+FOR_MIXES, FOR_PAIRS, FOR_TAILS = 4.0, 10.0, 2.0
+ROUNDS = 60
+POWER = 1.0
+
+
+def texture_of(exam: Exam, errors: np.ndarray, told: np.ndarray) -> Texture:
+    """From each held-out cell's truth less its fill, and the expected size of that."""
+    ratios = errors.real * (2**0.5 if np.iscomplexobj(errors) else 1) / np.maximum(told, 1e-30)
+    usual = exam.by_variable(told) / np.maximum(exam.by_variable(np.ones_like(told)), 1)
+    # A cell counts as it does in a sum: by the size of its error.
+    sizes = np.minimum(told / np.maximum(usual[exam.variables], 1e-30), 4) ** POWER
+    tamed, block = ratios.clip(-WILDEST, WILDEST), exam.sheets[0].block
+    found = mixes(exam, tamed, sizes), loadings(exam, tamed, sizes), quantiles(exam, ratios)
+    return Texture(block.roughness, *(Fitted.of(x.astype(np.float32)) for x in found))
+
+
+def spread_out(exam: Exam, cells: np.ndarray) -> np.ndarray:
+    """Variables x sheets x the other axes, with 0 where no cell is held out."""
+    block, starts = exam.sheets[0].block, np.arange(len(exam.sheets))
+    whole = np.zeros((len(starts), *block.shape), np.float32)
+    whole.ravel()[np.concatenate([s.held + at * whole[0].size for at, s in enumerate(exam.sheets)])] = cells
+    variables = [1 + a for a, axis in enumerate(block.data.axes) if axis.kind == "variables"]
+    whole = np.moveaxis(whole, variables, range(len(variables)))
+    return whole.reshape(-1, *whole.shape[len(variables) :])
+
+
+def mixes(exam: Exam, ratios: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Variables x knots of depth x kernels along each axis."""
+    block = exam.sheets[0].block
+    ties, within = (
+        block.roughness.couplings,
+        [a for a, x in enumerate(block.data.axes) if x.kind != "variables"],
+    )
+    smooth = [a for a in within if a not in block.roughness.unordered or block.data.axes[a].fold]
+    smooth = sorted(smooth, key=lambda a: (not block.data.axes[a].fold, -ties[a]))[:MOST_AXES]
+    sides = [box_sides(block.shape[a], a in smooth) for a in within]
+    counts = [len(own) + (a in smooth and len(own) > 2) for a, own in zip(within, sides, strict=True)]
+
+    def sums(weights: np.ndarray) -> np.ndarray:
+        if not weights.any():
+            return np.zeros((len(exam.shares), np.prod([len(own) for own in sides], dtype=int), 3))
+        moments = np.stack([spread_out(exam, weights * ratios**power) for power in range(3)])
+        return np.stack([pair_sums(boxes) for boxes in pyramid(moments, sides)], axis=1)
+
+    measured = np.stack([sums(sizes * share) for share in hats(exam.depths)], axis=1)
+    design = Design(sides, counts)
+    # Each depth starts from all, and each variable from all at its depth.
+    mix = design.start
+    for pooled in ((0, 1), (0,), ())[: 2 + (len(measured) > 1)]:
+        mix = design.fitted(measured.sum(pooled, keepdims=True), mix)
+    return mix.reshape(*mix.shape[:2], *counts)
+
+
+def box_sides(length: int, ordered: bool) -> list[int]:
+    return [*(RATIO**k for k in range(max(ceil(log(length, RATIO) - 0.1) * ordered, 1))), length]
+
+
+def pyramid(x: np.ndarray, sides: Sequence[Sequence[int]]) -> Iterator[np.ndarray]:
+    """Its sums over boxes of each shape, along its last axes."""
+    if not sides:
+        yield x
+        return
+    axis = x.ndim - len(sides)
+    for level in range(len(sides[0])):
+        if level == len(sides[0]) - 1:
+            x = x.sum(axis, keepdims=True)
+        elif level:
+            x, *others = (x[along(axis, slice(first, None, RATIO))] for first in range(RATIO))
+            x = x.copy()
+            for other in others:
+                x[along(axis, slice(0, other.shape[axis]))] += other
+        yield from pyramid(x, sides[1:])
+
+
+def pair_sums(boxes: np.ndarray) -> np.ndarray:
+    """For each variable: the sum of products over the pairs that share a box, what that would be if they
+    were fully correlated, and how many boxes it rests on."""
+    weights, firsts, seconds = boxes.reshape(*boxes.shape[:2], -1)
+    count = weights.sum(axis=1) ** 2 / (np.vecdot(weights, weights) + 1e-30)
+    return np.stack([np.vecdot(firsts, firsts), np.vecdot(weights, seconds), count], axis=1).astype(float)
+
+
+class Design:
+    """What each kernel would make of the sums. A ring is the pairs that first share a box at some shape."""
+
+    def __init__(self, sides: Sequence[Sequence[int]], counts: Sequence[int]) -> None:
+        def product(matrices: Iterator[np.ndarray]) -> np.ndarray:
+            return reduce(np.kron, matrices, np.ones((1, 1)))
+
+        self.inside = product(np.tri(len(own)) for own in sides)  # boxes x rings
+        self.rings = product(np.eye(len(own)) - np.eye(len(own), k=-1) for own in sides)  # its inverse
+        self.alike = product(map(self.mean_kernels, sides, counts))  # rings x kernels
+        # Until the sums say otherwise, wide kernels are weak.
+        masses = product(
+            kernels(count, np.arange(max(own[-1], 100))).sum(axis=1)[None]
+            for own, count in zip(sides, counts, strict=True)
+        )
+        self.start = masses**-0.5 / (masses**-0.5).sum()
+
+    @staticmethod
+    def mean_kernels(sides: Sequence[int], count: int) -> np.ndarray:
+        if count == 2:
+            return np.array([[1.0, 1.0], [0.0, 1.0]])
+        lags = np.arange(sides[-1])
+        pairs = np.maximum(1 - lags / np.array(sides)[:, None], 0) * np.where(lags, 2, 1)
+        pairs = np.diff(pairs, axis=0, prepend=0)
+        return pairs @ kernels(count, lags).T / pairs.sum(axis=1, keepdims=True)
+
+    def fitted(self, measured: np.ndarray, mix: np.ndarray) -> np.ndarray:
+        """Sums of squares are gamma variables, so this is their maximum likelihood, from a mix to lean on.
+
+        What the sums fall short by is fitted too, since it tells how smooth the errors are.
+        """
+        together, most, boxes = np.moveaxis(measured, -1, 0)
+        pairs = (most @ self.rings.T).clip(0)
+        whole = (pairs @ self.inside.T)[..., None] + 1e-30
+        means = (self.inside * pairs[..., None, :]) @ self.alike / whole
+        design = np.concatenate([means, 1 - means], axis=-2).clip(0) + 1e-6
+        share = (together / (most + 1e-30)).clip(0, 1)
+        seen, boxes = np.concatenate([share, 1 - share], axis=-1) + 1e-6, np.concatenate([boxes] * 2, axis=-1)
+        leaning = FOR_MIXES if mix is not self.start else 1e-9
+        seen = (boxes * seen + leaning * (design @ mix[..., None])[..., 0]) / (boxes + leaning)
+        trust = 1 / (1 / (boxes + leaning) + 1 / SUREST)
+        for _ in range(ROUNDS):
+            expected = (design @ mix[..., None])[..., 0]
+            up, down = (
+                (x[..., None, :] @ design)[..., 0, :] for x in (trust * seen / expected**2, trust / expected)
+            )
+            mix = mix * up / down
+        return mix / mix.sum(axis=-1, keepdims=True)
+
+
+def loadings(exam: Exam, ratios: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Variables x factors, from the places at which two variables are held out together."""
+    count = len(exam.shares)
+    if count == 1:
+        return np.zeros((1, 0))
+    errors, weights = (spread_out(exam, x).reshape(count, -1) for x in (ratios * sizes, sizes))
+    squares = spread_out(exam, sizes * ratios**2).reshape(count, -1)
+    paired = np.vdot(weights.sum(0), squares.sum(0)) - np.vdot(weights, squares)
+    usual = (np.square(errors.sum(0)).sum() - np.vdot(errors, errors)) / (paired + FOR_PAIRS * count)
+    if count > MOST_PAIRED:
+        return np.full((count, 1), np.sqrt(max(usual, 0)))
+    most = squares @ weights.T
+    correlations = (errors @ errors.T + FOR_PAIRS * usual) / (np.sqrt(most * most.T) + FOR_PAIRS)
+    np.fill_diagonal(correlations, 1)
+    strengths, factors = np.linalg.eigh(correlations.astype(float))
+    rest = count - min(count - 1, FACTORS)
+    found = factors[:, rest:] * np.sqrt((strengths[rest:] - max(strengths[:rest].mean(), 0)).clip(0))
+    return found / np.maximum(np.linalg.norm(found, axis=1, keepdims=True), 1)
+
+
+def quantiles(exam: Exam, ratios: np.ndarray) -> np.ndarray:
+    """Variables x scores. Where a variable has few cells it leans on all, and all lean on the normal."""
+    chances, order = ndtr(SCORES), np.argsort(ratios)
+
+    def of(cells: np.ndarray, usual: np.ndarray) -> np.ndarray:
+        if not len(cells):
+            return usual
+        weights = exam.weights[cells]
+        found = np.interp(chances, (weights.cumsum() - weights / 2) / weights.sum(), ratios[cells])
+        beyond = np.sqrt(exam.worth[cells]).sum() * np.minimum(chances, 1 - chances)
+        return np.sort(usual + (found - usual) * beyond / (beyond + FOR_TAILS))
+
+    pooled, count = of(order, SCORES), len(exam.shares)
+    if count == 1:
+        return pooled[None]
+    order = order[np.argsort(exam.variables[order], kind="stable")]
+    return np.array(
+        [of(own, pooled) for own in np.split(order, np.bincount(exam.variables, None, count).cumsum()[:-1])]
+    )

@@ -1,0 +1,24 @@
+import dask
+import numpy as np
+import pytest
+import xarray as xr
+
+import tenfill
+from tenfill.tiled.running import Run
+
+
+def test_lazy_draws_are_true_across_tiles_and_keep_their_kinds(sea, made, tmp_path):
+    given, truth = sea[0][:, :, :15], sea[1][:, :, :15]
+    rain = given.copy(data=made.gaps(np.maximum(made.smooth(given.shape) - 0.5, 0), 0.2))
+    data = xr.Dataset({"sst": given, "rain": rain})
+    result = tenfill.fill(data.chunk(time=7), effort="quick", run=Run(tmp_path))
+    lazy = [*result.draws(4), *result.interval(0.9)]
+    assert all(each.chunks == result.filled.chunks for each in lazy)
+    filled, std, gaps, *draws, low, high = dask.compute(result.filled, result.std, result.gaps, *lazy)
+    xr.testing.assert_identical(draws[0].where(~gaps), data)
+    errors = np.array([((draw - filled) / std).sst.values[gaps.sst] for draw in draws])
+    assert errors.std() == pytest.approx(1, abs=0.15)
+    assert np.mean(draws[0].rain.values[gaps.rain] == 0) == pytest.approx(0.69, abs=0.1)
+    assert 0.8 < np.mean(((low.sst <= truth) & (truth <= high.sst)).values[gaps.sst]) < 0.97
+    total = result.estimate(lambda each: each.sst.sum(), 4)
+    assert total.value.item() == pytest.approx(np.mean([draw.sst.sum() for draw in draws]))

@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController
 import tenfill
 from tenfill import InputError
 from tenfill.solver.engine import Split
-from tenfill.threads import each, workers
+from tenfill.threads import alone, each, workers
 
 
 @pytest.fixture
@@ -102,3 +102,12 @@ def test_nested_work_that_is_done_holds_no_memory_while_others_wait():
 
     with workers(2):
         assert all(each(lambda _: nested()() is None, range(40))[:30])
+
+
+def test_work_that_must_be_alone_stays_on_its_thread_unless_it_is_the_hosts():
+    def thread(_):
+        return threading.current_thread()
+
+    with workers(2), alone():
+        assert set(each(thread, range(4))) == {thread(None)}
+        assert thread(None) not in each(thread, range(4), host=True)

@@ -81,11 +81,18 @@ def cells(x: Array) -> int:
 
 
 def at_least(x: Array, floor: float) -> Array:
-    return namespace(x).maximum(x, floor if on_host(x) else beside(floor, x, x.dtype))
+    xp = namespace(x)
+    # A device writes a full array for itself, where one that is sent to it would make the host wait.
+    return xp.maximum(x, floor if xp is np else xp.full((), floor, dtype=x.dtype, device=compat.device(x)))
+
+
+def transposed(matrices: Array) -> Array:
+    """In place of `.mT`, which CuPy 13 lacks."""
+    return matrices.mT if on_host(matrices) else namespace(matrices).matrix_transpose(matrices)
 
 
 def adjoint(matrices: Array) -> Array:
-    return namespace(matrices).conj(matrices.mT) if is_complex(matrices) else matrices.mT
+    return namespace(matrices).conj(transposed(matrices)) if is_complex(matrices) else transposed(matrices)
 
 
 def energy(x: Array) -> Array:
@@ -128,7 +135,7 @@ def mode_product(x: Array, matrix: Array, axis: int) -> Array:
     if after == 1 or (
         before > 1 and after < min(length, 48)
     ):  # many thin products are slower than one turned
-        turned = xp.reshape(permute(fibres, (0, 2, 1)), (-1, length)) @ matrix.mT
+        turned = xp.reshape(permute(fibres, (0, 2, 1)), (-1, length)) @ transposed(matrix)
         product = permute(xp.reshape(turned, (before, after, -1)), (0, 2, 1))
     else:
         product = matrix @ fibres

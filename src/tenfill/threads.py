@@ -4,10 +4,10 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from threadpoolctl import OpenBLASController, ThreadpoolController, threadpool_limits
 
@@ -25,28 +25,38 @@ class _Pool(ThreadPoolExecutor):
 
 _pool: ContextVar[_Pool | None] = ContextVar("pool", default=None)
 _in_worker: ContextVar[bool] = ContextVar("in_worker", default=False)
+_alone: ContextVar[bool] = ContextVar("alone", default=False)
 
 
-class _SerialBlas:
-    """The BLAS's limit is process-wide, so the first call in sets it and the last one out restores it."""
+class Shared:
+    """A process-wide setting, which the first call in makes and the last one out undoes."""
 
-    def __init__(self) -> None:
+    def __init__(self, setting: Callable[[], AbstractContextManager[object]]) -> None:
+        self.setting, self.made = setting, ExitStack()
         self.lock, self.users = threading.Lock(), 0
-        self.limit: Any = None
 
     def __enter__(self) -> None:
         with self.lock:
+            if not self.users:
+                self.made.enter_context(self.setting())
             self.users += 1
-            if self.users == 1:
-                with _any_thread():
-                    self.limit = _controller().limit(limits=1, user_api="blas")
 
     def __exit__(self, *_: object) -> None:
         with self.lock:
             self.users -= 1
-            if self.users == 0:
-                with _any_thread():
-                    self.limit.restore_original_limits()
+            if not self.users:
+                self.made.close()
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    with _any_thread():
+        limit = _controller().limit(limits=1, user_api="blas")
+    try:
+        yield
+    finally:
+        with _any_thread():
+            limit.restore_original_limits()
 
 
 @contextmanager
@@ -58,7 +68,7 @@ def _any_thread() -> Iterator[None]:
     release(force=True)
 
 
-_serial_blas = _SerialBlas()
+_serial_blas = Shared(_one_blas_thread)
 _controller = cache(ThreadpoolController)
 
 
@@ -91,18 +101,32 @@ def workers(count: int | None = None) -> Iterator[None]:
             pool.shutdown(cancel_futures=True)
 
 
-def each(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
-    """Map over the pool. Calls may nest: a worker does whatever of its own items no idle one has taken."""
+@contextmanager
+def alone(needed: bool = True) -> Iterator[None]:
+    """Keep the enclosed work on this thread, as a device's must be: its stream and modes are the thread's."""
+    token = _alone.set(needed)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
+
+
+def each(function: Callable[[Item], Answer], items: Iterable[Item], host: bool = False) -> list[Answer]:
+    """Map over the pool. Calls may nest: a worker does whatever of its own items no idle one has taken.
+
+    `host` promises that the function touches no device, so that it is shared out even under `alone`.
+    """
     pool, items = _pool.get(), list(items)
     if pool is not None and pool.closing:
         raise KeyboardInterrupt
-    if pool is None or min(pool.count, len(items)) < 2:
+    if pool is None or min(pool.count, len(items)) < 2 or (_alone.get() and not host):
         return [function(item) for item in items]
 
     calls = [partial(function, item) for item in items]
 
     def task(index: int) -> Answer:
         _in_worker.set(True)
+        _alone.set(False)
         return calls[index]()
 
     futures = [pool.submit(copy_context().run, task, index) for index in range(len(calls))]

@@ -7,18 +7,21 @@ An array is seen as matrices over a pair of `axes`, after an orthogonal `transfo
 
 import math
 import warnings
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from array_api_compat import is_array_api_obj
 
 from tenfill.arrays import Array, adjoint, beside, inverse_order, is_complex, namespace, permute
 from tenfill.errors import ConvergenceWarning, InputError
+from tenfill.numerics.device import on_device_of
 from tenfill.numerics.transforms import Basis, checked
 
 Pair = tuple[int, int]
 Weights = Pair | Mapping[Pair, float]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 MOST_SWEEPS = 2000
 
@@ -35,6 +38,18 @@ __all__ = [
 ]
 
 
+def _in_full(function: Function) -> Function:
+    """Run it in the full precision of its first array, whatever that array's library has been told."""
+
+    @wraps(function)
+    def wrapped(a: Array, *more: Any, **named: Any) -> Any:
+        with on_device_of(a):
+            return function(a, *more, **named)
+
+    return cast(Function, wrapped)
+
+
+@_in_full
 def product(a: Array, b: Array, axes: Pair = (0, 1), transform: Any = "dct") -> Array:
     """Definition 1: the matrix product of each pair of transformed slices."""
     a, b = _promoted(a, b)
@@ -47,12 +62,14 @@ def product(a: Array, b: Array, axes: Pair = (0, 1), transform: Any = "dct") -> 
     return view.join(view.split(a) @ view.split(b))
 
 
+@_in_full
 def transpose(a: Array, axes: Pair = (0, 1), transform: Any = "dct") -> Array:
     """The conjugate transpose of each transformed slice."""
     view = _View(a := _floats(a), axes, transform)
     return view.join(adjoint(view.split(a)))
 
 
+@_in_full
 def svd(
     a: Array, axes: Pair = (0, 1), transform: Any = "dct", *, rank: int | None = None
 ) -> tuple[Array, Array, Array]:
@@ -63,6 +80,7 @@ def svd(
     return view.join(left), view.join(diagonal), view.join(adjoint(right))
 
 
+@_in_full
 def truncate(a: Array, rank: int, axes: Pair = (0, 1), transform: Any = "dct") -> Array:
     """The nearest array, in the Frobenius norm, whose tubal rank is at most `rank`."""
     view = _View(a := _floats(a), axes, transform)
@@ -70,24 +88,28 @@ def truncate(a: Array, rank: int, axes: Pair = (0, 1), transform: Any = "dct") -
     return view.join((left * values) @ right)
 
 
+@_in_full
 def tubal_rank(a: Array, axes: Pair = (0, 1), transform: Any = "dct", *, rtol: float | None = None) -> int:
     """The greatest rank of a transformed slice. Singular values under `rtol` of the largest count as 0."""
     values, xp = _View(a := _floats(a), axes, transform).singular_values(a), namespace(a)
     return int(xp.max(xp.count_nonzero(_significant(values, a, rtol), axis=-1)))
 
 
+@_in_full
 def spectral_norm(a: Array, axes: Pair = (0, 1), transform: Any = "dct") -> float:
     """The largest singular value of any transformed slice: the dual of one pair's `norm`."""
     values = _View(a := _floats(a), axes, transform).singular_values(a)
     return float(namespace(a).max(values))
 
 
+@_in_full
 def norm(a: Array, axes: Weights = (0, 1), transform: Any = "dct") -> float:
     """Equation 1: the weighted sum, over pairs of axes, of the transformed slices' nuclear norms."""
     terms, xp = _terms(a := _floats(a), axes, transform), namespace(a)
     return math.fsum(weight * float(xp.sum(view.singular_values(a))) for weight, view in terms)
 
 
+@_in_full
 def prox(
     a: Array, threshold: float, axes: Weights = (0, 1), transform: Any = "dct", *, rtol: float = 1e-6
 ) -> Array:
@@ -111,10 +133,11 @@ def prox(
             x, removed[index] = shrunk, restored - shrunk
         if len(terms) == 1 or change <= enough:
             return x
-    warnings.warn(f"prox stopped after {MOST_SWEEPS} sweeps, short of rtol.", ConvergenceWarning, 2)
+    warnings.warn(f"prox stopped after {MOST_SWEEPS} sweeps, short of rtol.", ConvergenceWarning, 3)
     return x
 
 
+@_in_full
 def subgradient(a: Array, axes: Weights = (0, 1), transform: Any = "dct", *, free: Array = None) -> Array:
     """Lemma 1: a subgradient of `norm` at `a`, the weighted sum of U * transpose(V) + W.
 

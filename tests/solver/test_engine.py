@@ -149,7 +149,7 @@ def test_no_array_is_made_on_another_device(made, kind, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_no_step_makes_a_trip_to_the_host(made, kind):
+def test_no_step_makes_a_trip_to_or_from_the_host(made, kind):
     torch, events = pytest.importorskip("torch"), []
     trips = {"item", "tolist", "numpy", "cpu", "nonzero", "__array__", "__bool__", "__float__", "__int__"}
 
@@ -165,3 +165,13 @@ def test_no_step_makes_a_trip_to_the_host(made, kind):
     assert len(ends) == SHORT.steps
     assert not trips & set(events[: ends[-1]])
     assert trips & set(events[ends[-1] :])  # the report's figures, which shows that the watch works
+    uploads = {"asarray", "as_tensor", "tensor"}
+    assert uploads & set(events[: ends[0]])
+    assert not uploads & set(events[ends[0] : ends[-1]])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_term_needs_the_transpose_that_cupy_lacks(made, kind, monkeypatch):
+    monkeypatch.delattr(type(array_api_strict.asarray(0)), "mT")
+    (terms, fit), given = KINDS[kind], made.gaps(made.noise((4, 9, 10), np.complex64))
+    assert solved(terms, given, SHORT, array_api_strict, fit=fit).values.shape == given.shape

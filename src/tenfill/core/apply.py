@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from tenfill.arrays import Array, at_least, beside, namespace, real_dtype, to_host
+from tenfill.arrays import Array, at_least, beside, namespace, on_host, real_dtype, to_host
 from tenfill.core.learn import Learned
 from tenfill.errors import InputError
 from tenfill.measure.study import standardised
 from tenfill.models.model import Model
+from tenfill.numerics.device import on_device_of
 from tenfill.numerics.tiles import Grid, Tile
 from tenfill.problem import Problem, Progress, ticker
 from tenfill.solver.block import Block
@@ -17,7 +18,7 @@ from tenfill.solver.engine import Report
 from tenfill.solver.layout import Units
 from tenfill.stages.plain import MEAN
 from tenfill.terms import Roughness
-from tenfill.threads import each
+from tenfill.threads import alone, each
 
 Answer = TypeVar("Answer")
 
@@ -59,7 +60,8 @@ def over_blocks(
         part = standard[tile.block]
         return work(Block(part.values, part.axes, mean, roughness, tick, to_host(part.wanted)), tile)
 
-    return grid, each(on, tiles)
+    with on_device_of(standard.values), alone(not on_host(standard.values)):
+        return grid, each(on, tiles)
 
 
 def apply(learned: Learned, problem: Problem, progress: Progress) -> Recovery:

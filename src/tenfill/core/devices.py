@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from tenfill.arrays import Array, moved_to, to_host
 from tenfill.errors import InputError
+from tenfill.numerics.device import on_device_of
 from tenfill.problem import Problem
 
 Answer = TypeVar("Answer")
@@ -16,7 +17,9 @@ Answer = TypeVar("Answer")
 def solve_on(device: Any, solve: Callable[[Problem], Answer], problem: Problem) -> Answer:
     """Solve on that device, and bring the arrays of the answer, a dataclass, back to the problem's."""
     move = mover(device)
-    answer: Any = solve(replace(problem, values=move(problem.values), wanted=move(problem.wanted)))
+    moved = replace(problem, values=move(problem.values), wanted=move(problem.wanted))
+    with on_device_of(moved.values):
+        answer: Any = solve(moved)
     arrays = {name: value for name, value in vars(answer).items() if getattr(value, "shape", ())}
     return replace(answer, **{name: moved_to(array, problem.values) for name, array in arrays.items()})
 
@@ -35,8 +38,8 @@ def mover(device: Any) -> Callable[[Array], Array]:
     module = import_module(library)
     try:
         if with_cupy:
-            module.cuda.Device(int(name.partition(":")[2] or 0)).use()
-            anchor = module.empty(0)
+            with module.cuda.Device(int(name.partition(":")[2] or 0)):
+                anchor = module.empty(1)
         else:
             anchor = module.empty(0, device=name.removeprefix("torch:"))
     except (AssertionError, RuntimeError, ValueError) as error:

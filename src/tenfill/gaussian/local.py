@@ -135,7 +135,7 @@ class Conditional:
                 rows = own[some] - batch * BATCH
                 means[some] = (self._towards(cells[some], near[rows]) * pulls[rows]).sum(axis=1)
 
-        each(solve, range(len(edges) - 1))
+        each(solve, range(len(edges) - 1), host=True)
         return means + sites.means[sites.series(cells)].astype(means.dtype)
 
     def variance(self, cells: np.ndarray) -> np.ndarray:
@@ -146,7 +146,7 @@ class Conditional:
             known = (towards * np.linalg.solve(matrices, towards[..., None])[..., 0]).sum(axis=1)
             return np.maximum(prior - known, JITTER * prior)
 
-        return np.concatenate(each(solve, np.array_split(cells, -(-len(cells) // BATCH))))
+        return np.concatenate(each(solve, np.array_split(cells, -(-len(cells) // BATCH)), host=True))
 
     def _around(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         near = self.sites.neighbours.around(cells)

@@ -46,7 +46,7 @@ class Gaussians:
             white = rows @ whiten[k] - (self.means[k] @ whiten[k]).astype(rows.dtype)
             return np.einsum("nd,nd->n", white, white) + rows.dtype.type(usual[k])
 
-        costs = np.stack(each(cost, range(len(usual))), axis=1)
+        costs = np.stack(each(cost, range(len(usual)), host=True), axis=1)
         return costs.argmin(axis=1)[:, None] if count == 1 else np.argsort(costs, axis=1)[:, :count]
 
     def complete(self, rows: np.ndarray, seen: np.ndarray, components: np.ndarray) -> Completion:
@@ -94,7 +94,7 @@ class Gaussians:
                 total = np.bincount(pairs.ravel(), inverses.ravel(), width * width) / len(some)
             return total.reshape(width, width)
 
-        inverses = np.array(each(mean_inverse, range(len(members))))
+        inverses = np.array(each(mean_inverse, range(len(members)), host=True))
         return inverses if dual else matrices - matrices @ inverses @ matrices
 
     def _matrices(self, inverse: bool, dtype: np.dtype) -> np.ndarray:
@@ -122,7 +122,7 @@ def solved(
         if with_logdets:
             logdets[some] = np.linalg.slogdet(parts)[1]
 
-    each(solve, batches)
+    each(solve, batches, host=True)
     return answers, logdets
 
 

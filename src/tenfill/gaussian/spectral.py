@@ -19,6 +19,7 @@ from tenfill.arrays import (
     real_dtype,
 )
 from tenfill.numerics.bands import bands, signed_bands
+from tenfill.numerics.linalg import eigh
 
 GROWTH = 0.7  # of the bands in which the coherence is one matrix
 DYNAMIC = 1e-9  # the least power, as a share of the most, that single precision can invert
@@ -97,7 +98,7 @@ class CrossSpectrum:
                 others = seen[max(0, at - 2) : at + 3]
                 usual = xp.real(sum(others)) / len(others) * (0.9 + 0.1 * identity)
                 lean = min(0.9, shrinkage * torus.count / ring.shape[1])
-                self.eigen.append(xp.linalg.eigh((1 - lean) * seen[at] + lean * usual))
+                self.eigen.append(eigh((1 - lean) * seen[at] + lean * usual))
 
     def precision(self, x: Array) -> Array:
         return self._through(x, -1.0, -1.0, -1.0)

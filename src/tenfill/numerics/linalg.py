@@ -2,10 +2,24 @@
 
 from collections.abc import Callable
 
-from tenfill.arrays import Array, adjoint, at_least, cells, namespace, on_host
+import numpy as np
+
+from tenfill.arrays import (
+    Array,
+    adjoint,
+    at_least,
+    beside,
+    cells,
+    namespace,
+    on_host,
+    real_dtype,
+    to_host,
+    with_precision,
+)
 from tenfill.threads import each
 
 CHUNK = 1 << 17  # cells that stay in a core's cache through a whole shrinkage
+MOST_MATRICES = 1 << 14  # in one batch on a device: cuSOLVER refuses about twice as many
 
 
 def in_chunks(function: Callable[[slice], Array], batch: Array) -> Array:
@@ -16,11 +30,32 @@ def in_chunks(function: Callable[[slice], Array], batch: Array) -> Array:
     return parts[0] if len(parts) == 1 else namespace(batch).concat(parts)
 
 
+def eigh(matrices: Array) -> tuple[Array, Array]:
+    """The eigenvalues, ascending, and the eigenvectors of Hermitian matrices."""
+    if on_host(matrices):
+        return np.linalg.eigh(matrices)
+    xp, side = namespace(matrices), matrices.shape[-1]
+    batch = xp.reshape(matrices, (-1, side, side))
+    starts = range(0, count := batch.shape[0], MOST_MATRICES)
+    parts = [_eigh_on_device(batch[start : min(start + MOST_MATRICES, count), ...]) for start in starts]
+    values, vectors = parts[0] if len(parts) == 1 else map(xp.concat, zip(*parts, strict=True))
+    return xp.reshape(values, matrices.shape[:-1]), xp.reshape(vectors, matrices.shape)
+
+
+def _eigh_on_device(batch: Array) -> tuple[Array, Array]:
+    """In double precision, as NumPy's is: in single, cuSOLVER may fail on low rank and spoil the device."""
+    xp = namespace(batch)
+    try:
+        values, vectors = xp.linalg.eigh(with_precision(batch, True))
+    except (RuntimeError, TypeError, np.linalg.LinAlgError):  # it did not converge, or has no doubles
+        values, vectors = (beside(x, batch) for x in np.linalg.eigh(to_host(batch)))
+    return xp.astype(values, real_dtype(batch), copy=False), xp.astype(vectors, batch.dtype, copy=False)
+
+
 def spectrum(gram: Array) -> tuple[Array, Array]:
     """The singular values, ascending, and left singular vectors of the matrices with this Gram matrix."""
-    xp = namespace(gram)
-    squares, vectors = xp.linalg.eigh(gram)
-    return xp.sqrt(at_least(squares, 1e-30)), vectors
+    squares, vectors = eigh(gram)
+    return namespace(gram).sqrt(at_least(squares, 1e-30)), vectors
 
 
 def scale_singular_values(matrices: Array, gain: Callable[[Array], Array]) -> Array:

@@ -79,4 +79,4 @@ class Trees:
                 total += leaf.take(node - len(leaf))
             return total
 
-        return np.concatenate(each(predict, range(0, max(len(rows), 1), BATCH)))
+        return np.concatenate(each(predict, range(0, max(len(rows), 1), BATCH), host=True))

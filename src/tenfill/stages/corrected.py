@@ -146,5 +146,5 @@ class Corrected(Stage):
             if (features := surroundings.at(some)).shape[1] == self.trees.width:
                 answer.flat[some] += scales.flat[some] * self.trees(features)
 
-        each(correct, np.array_split(cells, 1 + len(cells) // BATCH))
+        each(correct, np.array_split(cells, 1 + len(cells) // BATCH), host=True)
         return beside(answer, block.data.values)

@@ -53,5 +53,5 @@ class Drivers(Stage):
                 trees = Trees.grown(lessons, rows[known, column], None, self.rounds, leaves, 7)
                 answer[asked, column] = trees(features[asked])
 
-        each(fill, range(rows.shape[1]))
+        each(fill, range(rows.shape[1]), host=True)
         return beside(self.columns.unstacked(answer, block.shape), block.data.values)

@@ -81,5 +81,5 @@ class Nearest(Stage):
                 weights = weights[..., None] * (seen[pool[near]] + GUESSED)
                 answer[rows] = (weights * filled[pool[near]]).sum(axis=1) / weights.sum(axis=1)
 
-        each(fill, range(len(cells)))
+        each(fill, range(len(cells)), host=True)
         return beside(self.columns.unstacked(answer, block.shape), block.data.values)

@@ -52,7 +52,13 @@ class Groups(Shrinker):
         total = self.cuts * prod(self.counts)
         self.splits = max(0, int(log2(total / view.group))) if self.guides else 0
         members = -(-total // 2**self.splits)
-        self.members = beside(np.arange(members * 2**self.splits) % total, like)
+        # Indices are sent to a device once, and not at every step.
+        self.numbers = beside(np.arange(members * 2**self.splits), like)
+        self.members = self.numbers % total
+        self.mirrored = [
+            beside(np.pad(np.arange(length), (side, count * side - length), "symmetric"), like)
+            for length, side, count in zip(self.whole, self.patch, self.counts, strict=True)
+        ]
         self.size = sqrt(prod(self.patch)) + sqrt(members)
         self.interleaved = [axis + half * like.ndim for axis in range(like.ndim) for half in (0, 1)]
 
@@ -89,12 +95,7 @@ class Groups(Shrinker):
         xp = namespace(x)
         for axis, (offset, count, side) in enumerate(zip(offsets, self.counts, self.patch, strict=True)):
             if count * side > self.whole[axis]:
-                mirrored = np.pad(
-                    np.arange(self.whole[axis]),
-                    (offset, count * side - self.whole[axis] - offset),
-                    "symmetric",
-                )
-                x = xp.take(x, beside(mirrored, x), axis=axis)
+                x = xp.take(x, self.mirrored[axis][side - offset : (count + 1) * side - offset], axis=axis)
         x = xp.reshape(x, tuple((*self.counts, *self.patch)[axis] for axis in self.interleaved))
         return xp.reshape(permute(x, inverse_order(self.interleaved)), (-1, prod(self.patch)))
 
@@ -127,13 +128,12 @@ class Groups(Shrinker):
 
     def grouped(self, patches: Array) -> Array:
         """An order that puts like members together: each group is halved across its widest spread."""
-        xp, count = namespace(patches), self.members.shape[0]
-        order = beside(np.arange(count), patches)
+        xp, order = namespace(patches), self.numbers
         if self.splits:
             features = xp.take(self.texture(patches), self.members, axis=0)
         for split in range(self.splits):
             groups = xp.reshape(xp.take(features, order, axis=0), (2**split, -1, features.shape[1]))
-            groups = groups - xp.ones_like(groups[:1, :, :1]).mT @ groups / groups.shape[1]
+            groups = groups - xp.ones_like(adjoint(groups[:1, :, :1])) @ groups / groups.shape[1]
             widest = spectrum(adjoint(groups) @ groups)[1][..., -1:]
             ranks = xp.argsort((groups @ widest)[..., 0], axis=1, stable=False)
             order = xp.reshape(xp.take_along_axis(xp.reshape(order, ranks.shape), ranks, axis=1), (-1,))

@@ -10,7 +10,7 @@ import numpy as np
 
 from tenfill.arrays import Array, moved_to, namespace
 from tenfill.containers.calendar import fold_days, ordered_axis
-from tenfill.containers.cube import Change, Cube, Storage, Variable
+from tenfill.containers.cube import Change, Coordinate, Cube, Storage, Variable
 from tenfill.containers.hints import NO_HINTS, Hints
 from tenfill.containers.lazy import is_lazy
 from tenfill.errors import InputError
@@ -29,7 +29,9 @@ class Bare:
         storage = hints.storage.get(None) or Storage(markers=() if marker is None else (marker,))
         variable = Variable(None, values, gaps, storage, unasked=hints.unasked.get(None))
         names = tuple(f"axis {index}" for index in range(data.ndim))
-        cube = Cube((variable,), (Axis(),) * data.ndim, names, absent=hints.absent)
+        cube = Cube(
+            (variable,), (Axis(),) * data.ndim, names, absent=hints.absent, coordinates=hints.coordinates
+        )
         self.cubes = [cube if hints.times is None else _along_time(cube, hints.times)]
 
     def spared(self) -> tuple[()]:
@@ -64,7 +66,8 @@ class Bare:
 
 def _along_time(cube: Cube, times: np.ndarray) -> Cube:
     axes, names = (*cube.axes[:-1], ordered_axis(times)), (*cube.names[:-1], "time")
-    cube = replace(cube, axes=axes, names=names, time=len(axes) - 1, coordinates={"time": times})
+    coordinates = {**cube.coordinates, len(axes) - 1: Coordinate(times)}
+    cube = replace(cube, axes=axes, names=names, time=len(axes) - 1, coordinates=coordinates)
     return replace(cube, times=times, folding=fold_days(times)) if times.dtype.kind == "M" else cube
 
 

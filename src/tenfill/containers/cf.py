@@ -158,12 +158,16 @@ def is_time(source: xr.Variable) -> bool:
     )
 
 
-def times(source: xr.Variable) -> np.ndarray | None:
-    """A time coordinate as datetime64 or timedelta64, whatever its calendar. None if it is not dated."""
+def dates(source: xr.Variable) -> np.ndarray:
+    """A time coordinate as dates of its own calendar, or as it is if it is not dated."""
     try:
-        values = xr.decode_cf(xr.Dataset({"time": ("step", source.values, source.attrs)}))["time"].values
+        return xr.decode_cf(xr.Dataset({"time": ("step", source.values, source.attrs)}))["time"].values
     except (ValueError, OverflowError):  # units such as "months since 2000" have no length
-        return None
+        return source.values
+
+
+def times(values: np.ndarray) -> np.ndarray | None:
+    """Dates as datetime64 or timedelta64, whatever their calendar. None if these are none."""
     if values.dtype == object and hasattr(values[0], "calendar"):
         return (values - values[0]).astype("timedelta64[us]")
     return values if values.dtype.kind in "mM" else None

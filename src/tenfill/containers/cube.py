@@ -51,6 +51,7 @@ class Variable:
     # Flags are numbers that are declared to mean labels. Codes stand for labels that are no numbers.
     holds: Literal["numbers", "flags", "codes"] = "numbers"
     unasked: np.ndarray | None = None  # True where cells only inform the others; it broadcasts
+    labels: Sequence[Any] = ()  # what each code stands for
 
     @property
     def is_category(self) -> bool:
@@ -64,6 +65,18 @@ class Variable:
         gaps = None if self.gaps is None else self.gaps[block]
         unasked = None if self.unasked is None else np.broadcast_to(self.unasked, self.values.shape)[block]
         return replace(self, values=self.values[block], gaps=gaps, unasked=unasked)
+
+
+@dataclass(frozen=True)
+class Coordinate:
+    """Where each slice of an axis lies, for pictures."""
+
+    values: np.ndarray
+    units: str = ""
+    title: str = ""  # if the axis's own name does not say what it is
+
+    def __getitem__(self, part: slice | np.ndarray) -> "Coordinate":
+        return replace(self, values=self.values[part])
 
 
 @dataclass(frozen=True)
@@ -96,7 +109,7 @@ class Cube:
     absent: Array | None = None  # True where the data has no cell: neither observed nor a gap
     context: tuple[Variable, ...] = ()  # further variables that every method learns from, and none fills
     static: bool = False  # lacks the time axis that other cubes have, so its gaps were never observed
-    coordinates: Mapping[str, np.ndarray] = field(default_factory=dict)  # by axis name, for pictures
+    coordinates: Mapping[int, Coordinate] = field(default_factory=dict)  # of the axes that have any
     unplaced: np.ndarray | None = None  # True where a coordinate is missing, as in padding; it broadcasts
 
     @property
@@ -110,7 +123,6 @@ class Cube:
 
     def __getitem__(self, block: tuple[slice, ...]) -> "Cube":
         along_time = block[self.time or 0]
-        places = zip(self.names, self.shape, block, strict=True)
         return replace(
             self,
             variables=tuple(variable[block] for variable in self.variables),
@@ -120,10 +132,7 @@ class Cube:
             absent=None if self.absent is None else self.absent[block],
             unplaced=None if self.unplaced is None else np.broadcast_to(self.unplaced, self.shape)[block],
             context=tuple(variable[block] for variable in self.context),
-            coordinates={
-                name: np.asarray(self.coordinates.get(name, range(length))[part])
-                for name, length, part in places
-            },
+            coordinates={axis: at[block[axis]] for axis, at in self.coordinates.items()},
         )
 
 

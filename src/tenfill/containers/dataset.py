@@ -13,7 +13,7 @@ from tenfill.containers.axes import with_wrap
 from tenfill.containers.bare import fit_to, nonzero
 from tenfill.containers.calendar import fold_days, ordered_axis
 from tenfill.containers.categories import Labels, refusal
-from tenfill.containers.cube import Change, Cube, Roles, Variable
+from tenfill.containers.cube import Change, Coordinate, Cube, Roles, Variable
 from tenfill.containers.hints import NO_HINTS, Hints, Spared
 from tenfill.containers.lazy import glimpse, is_lazy
 from tenfill.containers.names import is_label, is_time, named
@@ -165,7 +165,8 @@ class Labelled:
     def _variable(self, name: Hashable, source: xr.Variable, dims: Dims) -> Variable:
         if labels := _coded(source):
             codes = self._on_grid(xr.Variable(source.dims, labels.codes.reshape(source.shape)), dims).values
-            return Variable(name, codes, codes < 0, kind="category", holds="codes")
+            meanings = source.values.ravel()[labels.examples].tolist()
+            return Variable(name, codes, codes < 0, kind="category", holds="codes", labels=meanings)
         variable = cf.describe(name, self._on_grid(source, dims))
         if name in self._unasked:
             variable = replace(variable, unasked=self._on_grid(self._unasked[name], dims).values)
@@ -180,16 +181,22 @@ class Labelled:
         clocks += [index for index, dim in enumerate(dims) if is_time(dim)]
         time = clocks[0] if clocks else None
         described = [_axis(dim, coordinate) for dim, coordinate in zip(dims, coordinates, strict=True)]
+        places = {
+            index: Coordinate(coordinate.values, str(coordinate.attrs.get("units", "")))
+            for index, coordinate in enumerate(coordinates)
+            if dims[index] in self._data.coords
+        }
         times = folding = None
         if time is not None and coordinates[time].size:
-            times = self._sort(dims[time], cf.times(coordinates[time]))
+            dates = cf.dates(coordinates[time])
+            times = self._sort(dims[time], cf.times(dates))
             if times is not None:
                 described[time], folding = ordered_axis(times), fold_days(times)
+                places[time] = Coordinate(dates)
         variables = (self._variable(name, self._sources[name].variable, dims) for name in names)
         cube = Cube(tuple(variables), tuple(described), tuple(map(str, dims)), time, times, folding)
-        cube = replace(cube, unplaced=self._unplaced(names[0]))
-        places = {str(dim): self._data[dim].values for dim in dims if dim in self._data.coords}
-        return replace(cube, coordinates={dim: at for dim, at in places.items() if dim not in self._sorting})
+        places = {index: at[self._sorting.get(dims[index], slice(None))] for index, at in places.items()}
+        return replace(cube, unplaced=self._unplaced(names[0]), coordinates=places)
 
     def _unplaced(self, name: Hashable) -> np.ndarray | None:
         """Profiles and series of unequal length are padded, and their coordinates are missing there."""

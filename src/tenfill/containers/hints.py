@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # NumPy would slow the command's --help
-    from tenfill.containers.cube import Storage, Variable
+    from tenfill.containers.cube import Coordinate, Storage, Variable
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Hints:
     # By variable, the steps of time whose gaps are neither filled nor counted, such as those of the history.
     unasked: Mapping[Hashable, Any] = field(default_factory=dict)
     facts: Mapping[str, Any] = field(default_factory=dict)  # for the summary
+    coordinates: Mapping[int, "Coordinate"] = field(default_factory=dict)  # of the axes of a bare array
 
     @staticmethod
     def bare(storage: "Storage") -> "Hints":

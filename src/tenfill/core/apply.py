@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple, TypeVar
 
 from tenfill.arrays import Array, at_least, beside, namespace, on_host, real_dtype, to_host
+from tenfill.core.held_out import HeldOut
 from tenfill.core.learn import Learned
 from tenfill.errors import InputError
 from tenfill.measure.study import standardised
@@ -34,6 +35,7 @@ class Recovery:
     model: Model
     tame: Array | None = None  # `std` without the chance that a gap hides a wild value
     expected: tuple[Array, ...] = ()  # see `Coding.expected`
+    held_out: HeldOut | None = None  # for the report
 
 
 class Piece(NamedTuple):

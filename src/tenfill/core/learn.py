@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from tenfill.core.held_out import HeldOut
 from tenfill.errors import InputError
 from tenfill.kinds.coding import Coding
 from tenfill.kinds.number import Guess
@@ -44,6 +45,7 @@ class Learned:
     measured: bool = False  # whether its error was measured on this data
     cleaner: Stage | None = None
     nothing_to_learn: bool = False
+    held_out: HeldOut | None = None
 
 
 def learn_from_trusted(
@@ -68,10 +70,12 @@ def learn_from_trusted(
         return replace(learned, measured=method.searches and not np.isnan(unknown).all())
     if audit and len(audit.truth):
         calibration, told = calibrate(model.stage, audit)
+        guess = Guess(audit.truth + audit.residuals(model.stage), told)
         if coding and not coding.plain:
-            coding = tuned(coding, audit, Guess(audit.truth + audit.residuals(model.stage), told), units)
+            coding = tuned(coding, audit, guess, units)
+        model = replace(learned.model, calibration=calibration, coding=coding)
         learned = replace(
-            learned, model=replace(learned.model, calibration=calibration, coding=coding), measured=True
+            learned, model=model, measured=True, held_out=HeldOut.of(audit, guess, study, coding)
         )
     cleaner = cleaner_for(study, model.stage) if settings.denoise else None
     return replace(

@@ -24,7 +24,7 @@ def recover(problem: Problem, method: Method, settings: Settings, progress: Prog
         learned = learn_from_trusted(tame, method, coding, settings, searching)
         recovery = _filled(learned, problem, tame, wild, solving)
     progress(1.0)
-    return recovery
+    return replace(recovery, held_out=learned.held_out)
 
 
 def learn(sample: Problem, method: Method, settings: Settings) -> Learned:

@@ -9,13 +9,16 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from tenfill.arrays import Array, namespace
+from tenfill.containers.cube import Cube
 from tenfill.containers.hints import Spared
 from tenfill.core.apply import Recovery
 from tenfill.core.sampler import Sampler, check_measured
 from tenfill.errors import InputError
 from tenfill.models.model import Model
+from tenfill.numerics.tiles import Box
 from tenfill.plan.gaps import as_floats, count
 from tenfill.plan.jobs import Entry, Job, Plan
+from tenfill.results.audits import audits
 from tenfill.results.estimate import Estimate, check_count, score_of
 from tenfill.results.wording import describe_fill, describe_separation
 from tenfill.separation.robust_pca import Separation
@@ -135,7 +138,7 @@ class Result(_Outcome):
         self._uninformed = _by_variable(solved, "uninformed")
         self._outliers = _by_variable(solved, "outliers")
         self._nothing_to_learn = bool(solved) and all(answer.nothing_to_learn for _, answer in solved)
-        self._models = {e.variable.name: answer.model for job, answer in solved for e in job.entries}
+        self._audits = audits(solved)
         self._kinds = {name: kind for job, answer in solved for name, kind in _kinds(job, answer.model)}
         self._context = list(dict.fromkeys(str(e.variable.name) for job, _ in solved for e in job.context))
         self.reports: tuple[Report, ...] = tuple(report for _, answer in solved for report in answer.reports)
@@ -267,29 +270,35 @@ class Result(_Outcome):
         }
 
     def plot(self, variable: Hashable = None, at: Place | None = None) -> "Figure":
-        """Draw one slice as given and as filled, its expected error, and the learned weights.
+        """Draw the whole record, a close-up, held-out values beside their fills, and each variable's error.
 
         Args:
             variable: By default, the one with the most fills.
             at: The slice's position on some axes, such as {"time": 3}. By default, one rich in fills.
         """
-        from tenfill.results.plotting import plot_fill
+        from tenfill.results.plotting.report import plot_fill
+        from tenfill.results.plotting.subject import Subject, by_axis
 
         if variable is None:
             variable = self._most_filled()
         if variable not in self._entries:
             names = ", ".join(map(str, self._entries))
             raise InputError(f"No variable {variable!r} was filled. Name one of: {names}.")
-        weights = self._models[variable].weights if variable in self._models else {}
-        entry, filled, std, at = self._to_draw(variable, at or {})
-        return plot_fill(entry, filled, std, weights, at)
+        subjects = {
+            name: Subject(entry, self._changes[name].values, self._std.get(name), self._audits.get(name))
+            for name, entry in self._entries.items()
+        }
+        cube = self._entries[variable].cube
+        positions = by_axis(cube, at or {})
+        return plot_fill(subjects, variable, positions, *self._to_draw(cube, positions))
 
     def _most_filled(self) -> Hashable:
         pairs = zip(self._entries, self._figures[0], strict=True)
         return max(pairs, key=lambda pair: pair[1]["filled"])[0]
 
-    def _to_draw(self, name: Hashable, at: Place) -> tuple[Entry, Array, Array | None, Place]:
-        return self._entries[name], self._changes[name].values, self._std.get(name), at
+    def _to_draw(self, cube: Cube, at: Mapping[int, int]) -> tuple[Box | None, bool]:
+        """The tile that maps are drawn from, if not the whole, and whether all fills are at hand."""
+        return None, True
 
     def __str__(self) -> str:
         return describe_fill(self.summary())

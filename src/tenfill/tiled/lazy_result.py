@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 import dask
 
 from tenfill.arrays import Array
+from tenfill.containers.cube import Cube
 from tenfill.core.apply import Recovery
+from tenfill.numerics.tiles import Box
 from tenfill.plan.gaps import count
-from tenfill.plan.jobs import Entry, Job
-from tenfill.results.result import Place, Result, norm
+from tenfill.plan.jobs import Job
+from tenfill.results.result import Result, norm
 from tenfill.tiled.drawing import LazySampler
 from tenfill.tiled.facts import by_chunk
 from tenfill.tiled.graph import grid_of
@@ -40,25 +41,15 @@ class LazyResult(Result):
         return list(dask.compute(*figures))
 
     def _most_filled(self) -> Hashable:
-        return super()._most_filled() if self._is_cheap else next(iter(self._models or self._entries))
+        return super()._most_filled() if self._is_cheap else next(iter(self._audits or self._entries))
 
-    def _to_draw(self, name: Hashable, at: Place) -> tuple[Entry, Array, Array | None, Place]:
-        """One tile: that of `at`, and in the middle of the other axes."""
-        from tenfill.results.plotting import by_axis
-
-        entry, filled, std, _ = super()._to_draw(name, at)
-        grid, positions = grid_of(entry.cube), by_axis(entry.cube, at)
-        block = tuple(
-            next(span for span in spans if span.stop > positions.get(axis, spans[-1].stop // 2))
-            for axis, spans in enumerate(grid.spans)
+    def _to_draw(self, cube: Cube, at: Mapping[int, int]) -> tuple[Box, bool]:
+        """The tile of `at`, and in the middle of the other axes."""
+        tile = tuple(
+            next(span for span in spans if span.stop > at.get(axis, spans[-1].stop // 2))
+            for axis, spans in enumerate(grid_of(cube).spans)
         )
-        arrays = entry.cells.observed, entry.cells.wanted, entry.floats, filled, std
-        observed, wanted, floats, filled, std = dask.compute(*(x if x is None else x[block] for x in arrays))
-        cells = replace(entry.cells, observed=observed, wanted=wanted)
-        part = replace(
-            entry, variable=entry.variable[block], cube=entry.cube[block], cells=cells, floats=floats
-        )
-        return part, filled, std, {axis: position - block[axis].start for axis, position in positions.items()}
+        return tile, self._on_disk
 
     @property
     def _is_cheap(self) -> bool:

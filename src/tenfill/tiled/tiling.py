@@ -41,7 +41,8 @@ class Tiling:
     ) -> None:
         cube, floats = job.entries[0].cube, [entry.floats for entry in job.entries]
         cut = [count > 1 for count in grid_of(cube).shape]
-        self.job, self.learned, self.device = job, learned, device
+        self.job, self.device, self.held_out = job, device, learned.held_out
+        self.learned = replace(learned, held_out=None)  # which goes to every tile
         # Dask runs a tile on each of its threads, so each of several tiles takes no more than that one.
         self.threads = 1 if any(cut) else workers
         # Tiles that cut an axis which goes round reach past its ends.
@@ -98,4 +99,5 @@ class Tiling:
             reports=(),
             nothing_to_learn=learned.nothing_to_learn,
             model=learned.model,
+            held_out=self.held_out,
         )

@@ -10,7 +10,7 @@ import pandas as pd
 from tenfill.containers.bare import nonzero
 from tenfill.containers.calendar import better_clock, fold
 from tenfill.containers.categories import Labels, refusal
-from tenfill.containers.cube import Change, Cube, Roles, Storage, Variable
+from tenfill.containers.cube import Change, Coordinate, Cube, Roles, Storage, Variable
 from tenfill.containers.hints import Hints, Spared
 from tenfill.containers.names import POSITION, is_label, is_named, places_rows
 from tenfill.containers.table.keys import Key, as_numpy, find_keys, is_plain, placed
@@ -241,14 +241,15 @@ class Table:
             folding=folding,
             absent=absent if absent.any() else None,
             context=context,
-            coordinates={key.name: key.labels.to_numpy() for key in self._keys},
+            coordinates={axis: Coordinate(key.labels.to_numpy()) for axis, key in enumerate(self._keys)},
         )
 
     def _variable(self, name: Hashable) -> Variable:
         column, storage = self._frame[name], self._hints.storage.get(name, Storage())
         gaps = ~self._grid.scatter(~self._gaps(column) & (self._rows >= 0))
         if labels := self._coded(column):
-            return Variable(name, self._grid.scatter(labels.codes), gaps, kind="category", holds="codes")
+            codes, meanings = self._grid.scatter(labels.codes), list(column.array[labels.examples])
+            return Variable(name, codes, gaps, kind="category", holds="codes", labels=meanings)
         numbers = _numbers(column)
         assert numbers is not None
         kind = "category" if self._is_category(column) else ""

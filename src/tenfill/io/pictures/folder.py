@@ -68,9 +68,10 @@ def stacked(images: Mapping[Path, Source]) -> Source:
                 " Give images of one size and kind."
             )
     stack = np.ma.stack if any(map(np.ma.isMaskedArray, arrays)) else np.stack
+    coordinates = sources[0].hints.get("", Hints()).coordinates
     return Source(
         {"": stack(arrays, axis=-1)},
-        hints={"": Hints.bare(_strictest(sources))},
+        hints={"": Hints({None: _strictest(sources)}, coordinates=coordinates)},
         rounding=next((source.rounding for source in sources if source.rounding), None),
         orientation=sources[0].orientation,
     )

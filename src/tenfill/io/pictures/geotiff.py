@@ -10,7 +10,7 @@ import rasterio.shutil
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
 from rasterio.io import MemoryFile
 
-from tenfill.containers.cube import Storage
+from tenfill.containers.cube import Coordinate, Storage
 from tenfill.containers.hints import Hints
 from tenfill.errors import InputError
 from tenfill.io.patching import as_numbers, patch
@@ -45,7 +45,7 @@ def read(path: Path, options: ReadOptions) -> Source:
         place = {"crs": original.crs, "transform": original.transform, "rpcs": original.rpcs}
         place |= {"crs": their_crs, "transform": None, "gcps": points} if points else {}
         has_statistics = any(key.startswith("STATISTICS_") for band in bands for key in original.tags(band))
-        scales = [original.scales[band - 1] for band in bands]
+        scales, coordinates = [original.scales[band - 1] for band in bands], _coordinates(original)
 
     def write(target: Path, updates: Mapping[str, Update]) -> None:
         stored = values.data.copy()
@@ -81,8 +81,21 @@ def read(path: Path, options: ReadOptions) -> Source:
                     file.scales = scales
             target.write_bytes(memory.getbuffer())
 
-    hints = {"": Hints.bare(storage)}
+    hints = {"": Hints({None: storage}, coordinates=dict(enumerate(coordinates, int(len(bands) > 1))))}
     return Source({"": values[0] if len(bands) == 1 else values}, write, write_companion, hints=hints)
+
+
+def _coordinates(original: Any) -> tuple[Coordinate, ...]:
+    """Of the middles of the rows and of the columns, unless the grid is turned or lies nowhere."""
+    grid, crs = original.transform, original.crs
+    if not crs or grid.b or grid.d or grid.is_identity:
+        return ()
+    rows, columns = (np.arange(length) + 0.5 for length in original.shape)
+    down, across = ("latitude", "longitude") if crs.is_geographic else ("northing", "easting")
+    units = "degrees" if crs.is_geographic else crs.linear_units
+    return Coordinate(grid.f + grid.e * rows, units, down), Coordinate(
+        grid.c + grid.a * columns, units, across
+    )
 
 
 def _layout(original: Any) -> dict[str, Any]:

@@ -22,6 +22,8 @@ def test_held_out_cells_come_back_in_the_users_units_whatever_their_kind(made):
         for fills in (marks.fills, *marks.lines):
             assert np.median(np.abs(fills - marks.truth)) < 0.1 * seen.std()
         assert len(marks.lines) == 1
+        if number == 0:  # no two of its cells are alike
+            assert marks.cells == len(np.unique(marks.truth)) < len(marks.truth)
         if number < 2:
             assert marks.mean == pytest.approx(seen.mean(), abs=0.1 * seen.std())
     assert "held" not in recovery.model.to_json()

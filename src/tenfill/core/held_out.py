@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tenfill.arrays import Shape
 from tenfill.kinds.coding import Coding
 from tenfill.kinds.cumulative import Cumulative
 from tenfill.kinds.number import Guess, Number
@@ -13,6 +14,7 @@ from tenfill.measure.exam import Exam
 from tenfill.measure.study import Study
 from tenfill.numerics.baselines import linear_fill
 from tenfill.numerics.joining import join, part
+from tenfill.numerics.tiles import Box
 from tenfill.problem import Axis, fold_of
 
 
@@ -24,6 +26,7 @@ class Marks(NamedTuple):
     mean: np.ndarray  # of the cells that were not held out; for a category, the commonest
     lines: list[np.ndarray]  # interpolations, one along each ordered axis
     weights: np.ndarray  # under which these cells are as hard to fill as the real gaps
+    cells: int  # fewer than the values, if some were held out more than once
 
 
 @dataclass(frozen=True)
@@ -35,16 +38,20 @@ class _Sheet:
     origin: np.ndarray
     scale: np.ndarray
     held: np.ndarray  # flat indices
+    crop: Box
+    whole: Shape  # of the array that it was cropped from
     marked: np.ndarray  # at those: the truth, the fill, its expected error and the weight
 
     def by_channel(self, channels: list[int]) -> np.ndarray:
-        """What was given and the four things that were marked, each with a first axis of channels."""
-        layers = np.full((5, *self.given.shape), np.nan, np.result_type(self.given, float))
-        layers[0], layers.reshape(5, -1)[1:, self.held] = self.given, self.marked
+        """The given cells, all that was marked and where, each with a first axis of channels."""
+        index = zip(np.unravel_index(self.held, self.given.shape), self.crop, strict=True)
+        numbers = np.ravel_multi_index([at + (span.start or 0) for at, span in index], self.whole)
+        layers = np.full((6, *self.given.shape), np.nan, np.result_type(self.given, float))
+        layers[0], layers.reshape(6, -1)[1:, self.held] = self.given, [*self.marked, numbers]
         layers[:4] *= self.scale
         layers[:3] += self.origin
         layers = np.moveaxis(layers, [1 + axis for axis in channels], range(1, 1 + len(channels)))
-        return layers.reshape(5, -1, *layers.shape[1 + len(channels) :])
+        return layers.reshape(6, -1, *layers.shape[1 + len(channels) :])
 
     @property
     def places(self) -> list[Axis]:
@@ -66,7 +73,18 @@ class HeldOut:
                 np.broadcast_to(x, audit.shape)[sheet.crop] for x in (study.units.origin, study.units.scale)
             )
             own, marked = np.split(marked, [len(sheet.held)], axis=1)
-            sheets.append(_Sheet(sheet.block.given(), sheet.block.data.axes, origin, scale, sheet.held, own))
+            sheets.append(
+                _Sheet(
+                    sheet.block.given(),
+                    sheet.block.data.axes,
+                    origin,
+                    scale,
+                    sheet.held,
+                    sheet.crop,
+                    audit.shape,
+                    own,
+                )
+            )
         order = study.layout.order or range(len(audit.shape))
         return HeldOut(tuple(sheets), sorted(study.problem.variables, key=order.__getitem__), coding)
 
@@ -83,7 +101,7 @@ class HeldOut:
         channels = coding.channels[variable] if coding else slice(variable, variable + 1)
         blocks = [np.moveaxis(layers[:, channels], 1, -1) for layers in self._layers]
         held = [~np.isnan(block[1]).any(axis=-1) for block in blocks]
-        truth, fills, told, weights = np.concatenate(
+        truth, fills, told, weights, numbers = np.concatenate(
             [b[1:, at] for b, at in zip(blocks, held, strict=True)], 1
         )
         if not len(truth):
@@ -97,7 +115,12 @@ class HeldOut:
         simple = [np.broadcast_to(mean, truth.shape), *map(np.concatenate, zip(*lines, strict=True))]
         simple = [_decoded(None if single else kind, np.where(np.isnan(x), mean, x)) for x in simple]
         return Marks(
-            _decoded(kind, truth), _decoded(kind, fills, told), simple[0], simple[1:], weights[:, 0].real
+            _decoded(kind, truth),
+            _decoded(kind, fills, told),
+            simple[0],
+            simple[1:],
+            weights[:, 0].real,
+            len(np.unique(numbers[:, 0])),
         )
 
 

@@ -45,7 +45,7 @@ class Errors:
 
         line = min(map(error, marks.lines), default=None)
         fill, mean = error(marks.fills), error(marks.mean)
-        return Errors(name, units, isinstance(kind, Category), len(marks.truth), fill, mean, line)
+        return Errors(name, units, isinstance(kind, Category), marks.cells, fill, mean, line)
 
     def told(self, error: float) -> str:
         return (
@@ -82,7 +82,7 @@ def draw_held_out(panel: Axes, marks: Marks, scale: Scale) -> None:
         panel.set(xlim=ends, ylim=ends)
         if not scale.logarithmic:
             panel.locator_params(nbins=5)
-    panel.set(title=f"{len(truth):,} held-out values and their fills", box_aspect=1)
+    panel.set(title=f"{marks.cells:,} held-out values and their fills", box_aspect=1)
 
 
 def draw_errors(panel: Axes, errors: Sequence[Errors], shown: str) -> None:

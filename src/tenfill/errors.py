@@ -1,5 +1,7 @@
 """What tenfill raises and warns of."""
 
+from collections.abc import Collection, Iterable
+
 
 class InputError(ValueError):
     """Input that cannot be used. The message is one line that names the cause and the cure."""
@@ -15,3 +17,16 @@ def check_range(name: str, *values: float, low: float = 0, high: float = 1e30) -
         if not low <= value <= high:
             reach = f"{low:g} or more" if high == 1e30 else f"from {low:g} to {high:g}"
             raise InputError(f"The model's {name} is {value}. Give a finite number, {reach}.")
+
+
+def listed(names: Iterable[object], most: int = 30) -> str:
+    """For a message, which a table of a thousand columns must not flood."""
+    words = list(map(str, names))
+    return ", ".join(words[:most]) + f" and {len(words) - most:,} more" * (len(words) > most)
+
+
+def check_names(names: Iterable[object], known: Collection[object], lacking: str) -> None:
+    """`lacking` begins the message, as "There is no variable" does."""
+    for name in names:
+        if name not in known:
+            raise InputError(f"{lacking} {name!r}. Name one of: {listed(known)}.")

@@ -77,3 +77,12 @@ def test_a_method_that_does_not_suit_the_data_is_named_and_the_others_are_run():
 def test_cells_are_hidden_only_in_variables_that_have_gaps():
     data = xr.Dataset({"whole": (("y", "x"), waves()), "holed": (("y", "x"), waves(0.2) ** 2)})
     assert list(tenfill.compare(data, "smooth")["smooth"].variables) == ["holed"]
+
+
+def test_an_angle_is_scored_the_short_way_round():
+    rng = np.random.default_rng(0)
+    northerly = rng.normal(0, 3, 300) % 360
+    given = np.where(rng.random(300) < 0.2, np.nan, northerly)
+    comparison = tenfill.compare(given, "smooth", kinds="angle")
+    assert comparison["smooth"].rmse < 6
+    assert 150 < comparison["mean"].rmse <= 180

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,12 @@ from tenfill.containers.cube import Change, Coordinate, Cube, Roles, Variable
 from tenfill.containers.hints import NO_HINTS, Hints, Spared
 from tenfill.containers.lazy import glimpse, is_lazy
 from tenfill.containers.names import is_label, is_time, named
-from tenfill.errors import InputError
+from tenfill.errors import InputError, check_names, listed
 from tenfill.problem import Axis
 
 Dims = tuple[Hashable, ...]
+
+_check_names = partial(check_names, lacking="There is no variable")
 
 
 class Labelled:
@@ -101,7 +104,7 @@ class Labelled:
         cells = marks_named(cells, self._known) if isinstance(cells, str) else cells
         if isinstance(cells, xr.Dataset):
             if cells.keys().isdisjoint(self._dims):
-                raise InputError(f"The marks name none of the variables {_listed(self._dims)}. Rename them.")
+                raise InputError(f"The marks name none of the variables {listed(self._dims)}. Rename them.")
             if variable.name not in cells:
                 return None
             cells = cells[variable.name]
@@ -230,7 +233,7 @@ class Labelled:
     def _by_label(self, cells: xr.DataArray) -> xr.Variable:
         if not any(set(cells.dims) <= set(dims) for dims in self._dims.values()):
             raise InputError(
-                f"Marks on ({_listed(cells.dims)}) do not fit data on ({_listed(self._data.dims)}). "
+                f"Marks on ({listed(cells.dims)}) do not fit data on ({listed(self._data.dims)}). "
                 "Rename their dimensions."
             )
         for dim in cells.dims:
@@ -269,12 +272,6 @@ def marks_named(text: str, variables: Mapping[Hashable, xr.DataArray]) -> xr.Dat
     return xr.DataArray(cf.flagged(name, source.variable, meanings.split(",")), source.coords, source.dims)
 
 
-def _check_names(names: Collection[Hashable], known: Collection[Hashable]) -> None:
-    for name in names:
-        if name not in known:
-            raise InputError(f"There is no variable {name!r}. Name one of: {_listed(known)}.")
-
-
 def _labels(source: xr.Variable) -> Labels | None:
     if cf.is_numeric(source):
         variable = cf.describe(None, source)
@@ -298,7 +295,7 @@ def _continuous(dataset: xr.Dataset, others: Collection[Hashable]) -> list[Hasha
     ]
     if not names:
         raise InputError(
-            f"No variable is continuous among: {_listed(dataset.data_vars) or 'none'}. "
+            f"No variable is continuous among: {listed(dataset.data_vars) or 'none'}. "
             "Name those to fill with variables= (--var)."
         )
     return names
@@ -333,7 +330,3 @@ def _same(own: np.ndarray, theirs: np.ndarray) -> bool:
     if own.dtype.kind == theirs.dtype.kind == "f":
         return own.shape == theirs.shape and np.array_equal(own.astype("f4"), theirs.astype("f4"))
     return np.array_equal(own, theirs)
-
-
-def _listed(names: Collection[Hashable]) -> str:
-    return ", ".join(map(str, names))

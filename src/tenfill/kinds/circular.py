@@ -51,6 +51,10 @@ class Angle(Number):
         most = abs(ndtr(score) - 0.5) * self.turn  # that of an angle of which nothing is known
         return self._wrapped(gaps.fill + np.clip(gaps.std * score, -most, most))
 
+    def misses(self, fills: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        """The short way round."""
+        return (fills - truth + self.turn / 2) % self.turn - self.turn / 2
+
     def _wrapped(self, angles: np.ndarray) -> np.ndarray:
         return (angles - self.start) % self.turn + self.start
 

@@ -74,6 +74,10 @@ class Number:
         mean, std = self._unrounded(gaps)
         return self.allowed(mean + std * gaps.quantile(score))
 
+    def misses(self, fills: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        """By how much each fill is wrong."""
+        return fills - truth
+
     def allowed(self, values: np.ndarray) -> np.ndarray:
         if self.levels:
             levels = np.array(self.levels, values.dtype)

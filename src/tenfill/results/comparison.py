@@ -2,20 +2,24 @@
 
 import math
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from tenfill.arrays import Array, is_complex, moved_to, to_host
+from tenfill.core.trusting import coding_for
 from tenfill.errors import InputError
+from tenfill.kinds.number import Number
 from tenfill.measure.exam import hidden_in
 from tenfill.measure.holdout import hold_out
+from tenfill.methods.auto import Auto
 from tenfill.numerics.baselines import linear_fill, mean_fill
 from tenfill.plan.gaps import count
 from tenfill.plan.jobs import Entry, Job
 from tenfill.plan.sentinels import extremes
+from tenfill.problem import Problem
 from tenfill.results.wording import figure, table
 
 Filler = Callable[[Job], dict[Hashable, Array]]
@@ -72,6 +76,7 @@ class _Test:
     """One variable with some of its observed cells hidden."""
 
     entry: Entry
+    kind: Number
     given: np.ndarray
     hidden: np.ndarray
     truth: np.ndarray  # at the hidden cells
@@ -80,7 +85,7 @@ class _Test:
     peak: float  # the range of the values, from zero if none is negative
 
     def squared_error(self, estimate: np.ndarray) -> float:
-        errors = self.entry.limits.apply(estimate[self.hidden]) - self.truth
+        errors = self.kind.misses(self.entry.limits.apply(estimate[self.hidden]), self.truth)
         return float(np.vdot(errors, self.weights * errors).real)
 
     def mean(self) -> np.ndarray:
@@ -122,9 +127,11 @@ def compare_methods(
         given = np.where(hidden, np.nan, values)
         arrays = (moved_to(array, problem.values) for array in (given, wanted | hidden))
         posed.append(job.posing(replace(problem, values=next(arrays), wanted=next(arrays))))
-        for entry, own in zip(job.entries, job.split(weights).values(), strict=True):
+        for entry, kind, own in zip(
+            job.entries, _kinds(job, problem), job.split(weights).values(), strict=True
+        ):
             if own.any() and not entry.variable.is_category:
-                tests[entry.variable.name] = _hide(entry, own)
+                tests[entry.variable.name] = _hide(entry, kind, own)
     if not tests:
         raise InputError("Too few cells are observed to hide any. Give more data, or keep a smaller share.")
 
@@ -151,13 +158,22 @@ def compare_methods(
     return Comparison(scores, sum(test.truth.size for test in tests.values()), keep, refused)
 
 
-def _hide(entry: Entry, weights: np.ndarray) -> _Test:
+def _kinds(job: Job, problem: Problem) -> Iterator[Number]:
+    """As `auto` finds them, so that every method's angles are scored alike, and as angles."""
+    coding, variables = coding_for(problem, Auto()), len(job.entries) + len(job.context)
+    for at in range(len(job.entries)):
+        own = coding.kinds[at::variables] if coding else ()
+        yield own[0] if len(set(own)) == 1 else Number()
+
+
+def _hide(entry: Entry, kind: Number, weights: np.ndarray) -> _Test:
     values, hidden = to_host(entry.floats), weights > 0
     low, high = extremes(np.abs(values) if is_complex(values) else values)
     truth = values[hidden].astype(np.promote_types(values.dtype, float))
     given = np.where(hidden, np.nan, values)
     return _Test(
         entry,
+        kind,
         given,
         hidden,
         truth,

@@ -1,7 +1,8 @@
 """A pandas DataFrame or Series, wide or long. Its keys make the grid, and each value column is a variable."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,12 @@ from tenfill.containers.hints import Hints, Spared
 from tenfill.containers.names import POSITION, is_label, is_named, places_rows
 from tenfill.containers.table.keys import Key, as_numpy, find_keys, is_plain, placed
 from tenfill.containers.table.rows import Rows, absent_cells, in_order, merged_order, span
-from tenfill.errors import InputError
+from tenfill.errors import InputError, check_names, listed
 from tenfill.problem import Axis
 
 _FIRST_STEPS = 4000
+
+_check_names = partial(check_names, lacking="The table has no column")
 
 
 class Table:
@@ -173,7 +176,7 @@ class Table:
             return [name for name in self._frame if name in variables]
         if not (names := self._measurements()):
             raise InputError(
-                f"No column holds measurements among: {_listed(self._frame.columns)}. "
+                f"No column holds measurements among: {listed(self._frame.columns)}. "
                 "To fill a category, flags or coordinates, name them with variables= (--var)."
             )
         return names
@@ -318,17 +321,6 @@ def _check(frame: pd.DataFrame) -> None:
         raise InputError(
             f"Two columns are named {frame.columns[frame.columns.duplicated()][0]!r}. Rename one."
         )
-
-
-def _check_names(names: Iterable[Hashable], known: Any) -> None:
-    for name in names:
-        if name not in known:
-            raise InputError(f"The table has no column {name!r}. Name one of: {_listed(known)}.")
-
-
-def _listed(names: Iterable[Hashable]) -> str:
-    shown = list(map(str, names))
-    return ", ".join(shown[:30] + ["..."] * (len(shown) > 30))
 
 
 def _levels(frame: pd.DataFrame) -> list[Hashable]:

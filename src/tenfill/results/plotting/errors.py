@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 
 from tenfill.core.held_out import Marks
-from tenfill.kinds.circular import Angle, Category
+from tenfill.kinds.circular import Category
 from tenfill.kinds.number import Number
 from tenfill.results.plotting.record import MOST_NAMES
 from tenfill.results.plotting.scales import Scale
@@ -35,11 +35,9 @@ class Errors:
     @staticmethod
     def of(name: str, units: str, marks: Marks, kind: Number) -> "Errors":
         def error(fills: np.ndarray) -> float:
-            misses = (fills - marks.truth).astype(np.promote_types(fills.dtype, float))
+            misses = kind.misses(fills, marks.truth).astype(np.promote_types(fills.dtype, float))
             if isinstance(kind, Category):
                 return float(np.average(misses != 0, weights=marks.weights))
-            if isinstance(kind, Angle):
-                misses = (misses + kind.turn / 2) % kind.turn - kind.turn / 2
             peak = float(np.abs(misses).max()) or 1.0  # dividing by it keeps the squares within range
             return peak * float(np.average(np.abs(misses / peak) ** 2, weights=marks.weights)) ** 0.5
 

@@ -117,6 +117,10 @@ def test_dates_are_those_of_the_datas_own_calendar():
     pytest.importorskip("cftime")
     days = xr.date_range("2001-02-28", periods=4, calendar="360_day", use_cftime=True)
     assert "2001-02-30" in texts(smooth(xr.DataArray([1, np.nan, 2, 3], {"time": days})).plot())
+    days = np.arange("0001-01-01", "0001-01-05", dtype="M8[D]").astype("M8[s]")  # a model's first days
+    figure = smooth(xr.DataArray([1, np.nan, 2, 3], {"time": days})).plot()
+    figure.savefig(BytesIO())
+    assert "0001-01-02" in texts(figure)
 
 
 @pytest.mark.parametrize(

@@ -77,9 +77,7 @@ class Map:
         titles = "Given", "Filled", "Chance of a wrong label" if scale.levels else "Expected error"
         for panel, own in zip(panels, titles, strict=False):
             panel.set(title=own, box_aspect=self.aspect)
-            self.across.mark(
-                panel.xaxis, ticks=3 if self.across.compass or self.across.positions.max() > 1e5 else 4
-            )
+            self.across.mark(panel.xaxis, ticks=3 if self.across.has_long_ticks else 4)
             if marked:
                 x, y = marked.across.edges, marked.down.edges
                 panel.add_patch(Rectangle((x[0], y[0]), x[-1] - x[0], y[-1] - y[0], fill=False, color=FILLED))

@@ -13,6 +13,7 @@ from tenfill.containers.names import words
 from tenfill.results.plotting.style import short
 
 _MOST_NAMES = 6
+_DRAWABLE = dates.date2num(np.array(["0100", "9900"], "datetime64[D]"))  # Matplotlib's years, with margins
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,11 @@ class Ruler:
         placed = self.labels is not None and not self.named
         return self.compass == "NS" or (placed and self.title.lower() in ("y", "northing"))
 
+    @property
+    def has_long_ticks(self) -> bool:
+        """As the metres of a projection and the fractions of a degree are."""
+        return bool(np.abs(self.positions).max() > 1e5 or (self.compass and np.ptp(self.positions) < 4))
+
     def name_of(self, index: int) -> str:
         if self.labels is None:
             return f"index {index} of {self.title}"
@@ -80,7 +86,10 @@ class Ruler:
             axis.set_ticks(self.positions[shown], [short(_text(label)) for label in self.labels[shown]])
         else:
             whole = bool((self.positions % 1 == 0).all())
-            axis.set_major_locator(ticker.MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10], integer=whole))
+            steps = (
+                [1, 1.5, 3, 6, 9, 10] if self.compass and np.ptp(self.positions) > 60 else [1, 2, 2.5, 5, 10]
+            )
+            axis.set_major_locator(ticker.MaxNLocator(ticks, steps=steps, integer=whole))
             axis.set_major_formatter(lambda x, _: _degrees(x, self.compass) if self.compass else f"{x:.10g}")
 
     @property
@@ -102,6 +111,8 @@ def ruler(cube: Cube, axis: int) -> Ruler:
     elif labels.dtype.kind in "iuf" and cube.axes[axis].kind not in ("unordered", "variables"):
         found = Ruler(title, labels.astype(float), labels, _units(title, known))
     else:
+        return Ruler(title, steps, labels, named=True)
+    if found.dated and not _DRAWABLE[0] < found.positions.min() <= found.positions.max() < _DRAWABLE[1]:
         return Ruler(title, steps, labels, named=True)
     rises = np.diff(found.positions)
     return (

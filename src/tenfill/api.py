@@ -20,6 +20,7 @@ from tenfill.methods.catalogue import METHODS
 from tenfill.methods.method import Method
 from tenfill.methods.presets import Preset
 from tenfill.methods.resolving import Asked, for_grid, resolve
+from tenfill.methods.saved import Saved
 from tenfill.plan.covariates import informed
 from tenfill.plan.jobs import Job, Plan, make_plan
 from tenfill.plan.options import Bounds, Kinds, MaxGap, Options
@@ -69,7 +70,8 @@ def fill(
             variable its own, and "flags=cloud,shadow" names meanings of a variable of flags.
         skip: True where nothing is to be filled or learned from, or the name of such a variable.
         only: The reverse of `skip`. With either, series that were never observed are filled too.
-        method: "auto", the name of a published method, a `Model` or a `Search`.
+        method: "auto", the name of a published method, a `Model` or a `Search`. A model that
+            `auto` learned checks itself on this data, and `auto` runs again if it no longer suits.
         effort: The budget of the search: "quick", "normal" or "best".
         bounds: (low, high) for the fills, or a mapping of those by variable. By default, data that
             is never negative gets no negative fills.
@@ -95,7 +97,7 @@ def fill(
         InputError: The input cannot be used. The message names the cause and the cure.
     """
     start, report = time.perf_counter(), progress or quiet
-    chosen, settings = resolve(method), _settings(effort, seed, device, denoise, trust)
+    chosen, settings = resolve(method, Saved), _settings(effort, seed, device, denoise, trust)
     options = Options(
         missing, skip, only, bounds, max_gap, variables, axes, keys, add_rows, day_first, kinds, ignore
     )
@@ -108,13 +110,15 @@ def fill(
             from tenfill.tiled.pipeline import fill_lazily
 
             plan, solved = fill_lazily(data, options, chosen, settings, device, run, workers, report)
-            result: Result = LazyResult(plan, solved, denoise, told, start, on_disk=run is not None)
+            result: Result = LazyResult(
+                plan, solved, denoise, told | chosen.facts, start, on_disk=run is not None
+            )
         else:
             plan, solved = make_plan(data, options), []
             jobs = [job for job in plan.jobs if denoise or job.has_gaps]
             for job, step in zip(jobs, portions(report, [job.size for job in jobs]), strict=True):
                 solved.append(_recover(job, plan, chosen, settings, device, step))
-            result = Result(plan, solved, denoise, told, start)
+            result = Result(plan, solved, denoise, told | chosen.facts, start)
     report(1.0)
     return result
 
@@ -200,8 +204,11 @@ def _settings(effort: Effort, seed: int, device: Any, denoise: bool = False, tru
 def _recover(
     job: Job, plan: Plan, method: Method, settings: Settings, device: Any, step: Progress
 ) -> tuple[Job, Recovery]:
-    own = for_grid(method, job.name, [other.name for other in plan.jobs])
-    job = informed(job, plan, own)
-    return job, solve_on(
-        device, partial(recover, method=own, settings=settings, progress=step), job.problem()
-    )
+    def work(method: Method) -> tuple[Job, Recovery]:
+        own, solve = (
+            informed(job, plan, method),
+            partial(recover, method=method, settings=settings, progress=step),
+        )
+        return own, solve_on(device, solve, own.problem())
+
+    return for_grid(method, job.name, [other.name for other in plan.jobs]).attempt(work)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import prod
 from typing import Literal
 
@@ -52,10 +52,12 @@ class Axis:
     fold: Literal["", "cycle", "phase"] = ""  # its part in a time axis that was folded in two
     wraps: bool = False  # its last slice neighbours its first, as longitudes round the world do
     cut: bool = False  # these are only some of its slices, and other blocks have others
+    timed: bool = field(default=False, compare=False)  # it is time, or the cycles of a time that is folded
+    start: int = field(default=0, compare=False)  # where its first slice lies on the whole axis
 
     def __getitem__(self, part: slice) -> "Axis":
         positions = None if self.positions is None else self.positions[part]
-        return replace(self, positions=positions)
+        return replace(self, positions=positions, start=self.start + (part.start or 0))
 
 
 def fold_of(axes: Sequence[Axis]) -> tuple[int, int] | None:
@@ -87,6 +89,11 @@ class Problem:
 
     def on_the_host(self) -> "Problem":
         return replace(self, values=to_host(self.values), wanted=to_host(self.wanted))
+
+    def shifted(self, axis: int, by: int, values: Array, wanted: Array) -> "Problem":
+        """With arrays that start so much further along an axis that goes round."""
+        axes = (replace(own, start=own.start + by * (a == axis)) for a, own in enumerate(self.axes))
+        return replace(self, values=values, wanted=wanted, axes=tuple(axes))
 
     def __getitem__(self, block: tuple[slice, ...]) -> "Problem":
         axes = tuple(axis[part] for axis, part in zip(self.axes, block, strict=True))

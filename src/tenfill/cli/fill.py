@@ -62,7 +62,12 @@ Range = tuple[float | None, float | None]
 @click.option("--trust", is_flag=True, help="Learn from every observed cell, however wild.")
 @click.option("--denoise", is_flag=True, help="Also replace the observed values by cleaned ones.")
 @switches.method
-@click.option("--model", metavar="FILE", type=switches.FILE, help="Use a saved model, with no search.")
+@click.option(
+    "--model",
+    metavar="FILE",
+    type=switches.FILE,
+    help="Use a saved model, and search only if it no longer suits.",
+)
 @switches.solving
 @click.option(
     "--memory",
@@ -105,9 +110,14 @@ def fill(
     """
     if model and method != "auto":
         raise InputError("--model and --method each choose the method. Give one of them.")
-    if std and (model or method not in ("auto", "trbo")):
-        choice = "--model" if model else f"--method {method}"
-        raise InputError(f"{choice} holds nothing out, so it has no --std. Use --method auto.")
+    if model:
+        check_lasting(model)
+    saved = model and tenfill.Model.load(model)
+    if std and not (saved.record if saved else method in ("auto", "trbo")):
+        choice = f"--model {model}" if model else f"--method {method}"
+        raise InputError(
+            f"{choice} holds nothing out, so it has no --std. Use --method auto, or a model that it saved."
+        )
     companions = ["filled"] * flags + ["std"] * std
     origin = io.locate(inputs, history)
     target = io.check_output(origin, output, force=force, companions=companions)
@@ -118,9 +128,6 @@ def fill(
     extras = [*filter(None, [save_model, report])]
     written = [*target.files, *extras]
     _check_apart(extras, [*io.files_of(origin), *target.files])
-    if model:
-        check_lasting(model)
-    saved = model and tenfill.Model.load(model)
 
     parts = Parts(origin, lazy_above=large.LARGE, **settings)
     target.check(parts.source)

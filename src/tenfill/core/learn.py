@@ -10,6 +10,7 @@ from tenfill.errors import InputError
 from tenfill.kinds.coding import Coding
 from tenfill.kinds.number import Guess
 from tenfill.measure.exam import Exam
+from tenfill.measure.standing import record_of
 from tenfill.measure.study import Study, standardised
 from tenfill.measure.survey import Survey, survey
 from tenfill.measure.uncertainty import calibrate
@@ -63,6 +64,8 @@ def learn_from_trusted(
     study = Study(standard, layout, units, found, settings.effort, rng, progress)
 
     model, audit = method.choose(study)
+    if method.searches and (audit or not model.record):
+        model = replace(model, record=record_of(model.stage, audit))
     within = tuple(a for a in range(standard.values.ndim) if a not in standard.variables)
     unknown = np.where((~np.isnan(standard.values)).sum(within, keepdims=True) < 2, np.nan, 0)
     learned = Learned(replace(model.laid_out(layout), coding=coding), units, found, unknown)
@@ -77,6 +80,8 @@ def learn_from_trusted(
         learned = replace(
             learned, model=model, measured=True, held_out=HeldOut.of(audit, guess, study, coding)
         )
+    elif method.searches and model.calibration:  # a saved model's, which still holds
+        learned = replace(learned, measured=True)
     cleaner = cleaner_for(study, model.stage) if settings.denoise else None
     return replace(
         learned, cleaner=cleaner, nothing_to_learn=method.searches and model.weights.keys() == {"mean"}
@@ -88,9 +93,8 @@ def turned(problem: Problem) -> Problem:
     for axis in (a for a, known in enumerate(problem.axes) if known.wraps):
         gaps = np.moveaxis(problem.wanted, axis, 0).reshape(problem.wanted.shape[axis], -1).sum(axis=1)
         shift = -int(gaussian_filter1d(gaps.astype(float), len(gaps) / 16, mode="wrap").argmin())
-        problem = replace(
-            problem, values=np.roll(problem.values, shift, axis), wanted=np.roll(problem.wanted, shift, axis)
-        )
+        values, wanted = (np.roll(x, shift, axis) for x in (problem.values, problem.wanted))
+        problem = problem.shifted(axis, -shift, values, wanted)
     return problem
 
 

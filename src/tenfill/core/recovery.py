@@ -5,6 +5,7 @@ from dataclasses import replace
 from tenfill.arrays import Array, cells, namespace
 from tenfill.core.apply import Recovery, apply
 from tenfill.core.learn import Learned, Settings, learn_from_trusted
+from tenfill.core.remembering import remembering
 from tenfill.core.trusting import coding_for, trusted, with_wild_cells
 from tenfill.errors import InputError
 from tenfill.methods.method import Method
@@ -23,6 +24,8 @@ def recover(problem: Problem, method: Method, settings: Settings, progress: Prog
         tame, wild = trusted(problem, coding, method.layout.robust and not settings.trust)
         learned = learn_from_trusted(tame, method, coding, settings, searching)
         recovery = _filled(learned, problem, tame, wild, solving)
+        if method.detects:
+            recovery = replace(recovery, model=remembering(recovery.model, tame, recovery.values))
     progress(1.0)
     return replace(recovery, held_out=learned.held_out)
 
@@ -73,7 +76,7 @@ def wrapped(problem: Problem) -> tuple[Problem, Box]:
         crop.append(slice(margin, margin + length))
         if margin:
             values, wanted = (with_margins(x, axis, margin) for x in (problem.values, problem.wanted))
-            problem = replace(problem, values=values, wanted=wanted)
+            problem = problem.shifted(axis, -margin, values, wanted)
     return problem, tuple(crop)
 
 

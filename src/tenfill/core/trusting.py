@@ -20,6 +20,7 @@ from tenfill.threads import each
 
 def coding_for(problem: Problem, method: Method) -> Coding | None:
     """None if the values are taken as they come, as the published methods do."""
+    method.admit(problem)
     if known := method.coding:
         suited = known.suited(problem)
         names = zip(cycle(problem.kinds), (type(kind).__name__.lower() for kind in suited.kinds))

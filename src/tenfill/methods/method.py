@@ -1,7 +1,9 @@
 """What the core asks of a method, and the method that is just a given model."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from tenfill.errors import InputError
 from tenfill.kinds.coding import Coding
@@ -10,6 +12,8 @@ from tenfill.measure.study import Study
 from tenfill.models.model import Model
 from tenfill.problem import Problem
 from tenfill.solver.layout import Layout
+
+Answer = TypeVar("Answer")
 
 
 class Method(ABC):
@@ -31,6 +35,18 @@ class Method(ABC):
     def coding(self) -> Coding | None:
         """The kinds of value that it knows already."""
         return None
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """For the summary, once its work is done."""
+        return {}
+
+    def attempt(self, work: Callable[["Method"], Answer]) -> Answer:
+        """The work, done with this method, or with another if this one finds that it does not suit."""
+        return work(self)
+
+    def admit(self, problem: Problem) -> None:  # noqa: B027
+        """A look at the values as they came, before they are encoded."""
 
     def lay_out(self, problem: Problem) -> Layout:
         return self.layout
@@ -63,5 +79,5 @@ class Given(Method):
     def coding(self) -> Coding | None:
         return self.model.coding
 
-    def choose(self, study: Study) -> tuple[Model, None]:
+    def choose(self, study: Study) -> tuple[Model, Exam | None]:
         return self.model, None

@@ -1,6 +1,7 @@
 """From what users pass as `method` to a `Method`."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import TypeAlias
 
 from tenfill.errors import InputError
@@ -14,11 +15,11 @@ from tenfill.models.model import Model
 Asked: TypeAlias = str | Model | Method
 
 
-def resolve(asked: Asked) -> Method:
+def resolve(asked: Asked, given: type[Given] = Given) -> Method:
     if isinstance(asked, Method):
         return asked
     if isinstance(asked, Model):
-        return Given(asked)
+        return given(asked)
     if not (isinstance(asked, str) and asked in METHODS):
         raise InputError(f"There is no method {asked!r}. Choose one of: {', '.join(METHODS)}.")
     return {"auto": Auto(), "trbo": Trbo()}.get(asked) or Preset(asked)
@@ -27,5 +28,5 @@ def resolve(asked: Asked) -> Method:
 def for_grid(method: Method, name: str, names: Collection[str]) -> Method:
     """A model of several grids has a part for each. A grid that had no gaps then is searched now."""
     if isinstance(method, Given) and not method.model.parts.keys().isdisjoint(names):
-        return resolve(method.model.parts.get(name, "auto"))
+        return replace(method, model=method.model.parts[name]) if name in method.model.parts else Auto()
     return method

@@ -8,7 +8,7 @@ def from_1(model: dict[str, Any]) -> None:
     model["periods"], model["parts"] = dict(model["periods"]), dict(model["parts"])
     if not model["terms"] and (model["robust"] or model["trials"]):
         model["tile"] = [int(side == 1) for side in model["tile"]]  # 1 kept unrelated slices apart
-    model["coding"] = model["calibration"] = None
+    model.update(dict.fromkeys(("coding", "calibration", "record", "memory")))
     for other in (*(earlier for _, earlier in model["start"]), *model["parts"].values()):
         from_1(other)
 

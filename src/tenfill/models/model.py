@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from tenfill.atomic import atomic
-from tenfill.errors import InputError
+from tenfill.errors import InputError, check_range
 from tenfill.kinds.coding import Coding
 from tenfill.models.calibration import Calibration
 from tenfill.penalties import Fit
@@ -15,6 +15,7 @@ from tenfill.solver.block import Stage
 from tenfill.solver.layout import Layout
 from tenfill.stages.blend import Blend
 from tenfill.stages.plain import MEAN
+from tenfill.stages.recalled import Memory
 from tenfill.stages.solve import Solve
 from tenfill.terms import Roughness, Term
 
@@ -26,6 +27,21 @@ class Trial:
     family: str
     settings: tuple[float, ...]
     error: float
+
+
+@dataclass(frozen=True)
+class Record:
+    """A model's error on held-out cells, and a quick interpolation's, in units of the data's scale."""
+
+    error: float
+    plain: float
+
+    def __post_init__(self) -> None:
+        check_range("recorded error", self.error, self.plain, low=1e-30)
+
+    @property
+    def share(self) -> float:
+        return self.error / self.plain
 
 
 @dataclass(frozen=True)
@@ -45,7 +61,9 @@ class Model:
             do not drown out small ones.
         periods, order, scaled, centred, tile, robust: See `Layout`.
         coding: The kind of value that each variable holds. None takes the values as they come.
-        calibration: Of the error, which the expected value of a warped variable depends on.
+        calibration: Of the error, from which `std` and draws come.
+        record: How it did where it was learned. With None, it is solved as given and never checked.
+        memory: The mean of each place of a long record, and the patterns in which places vary.
         trials: The search that found this model.
         parts: The models of a Dataset's other grids, by their dimensions.
     """
@@ -65,6 +83,8 @@ class Model:
     robust: bool = False
     coding: Coding | None = field(default=None, repr=False, kw_only=True)
     calibration: Calibration | None = field(default=None, repr=False, kw_only=True)
+    record: Record | None = field(default=None, repr=False, kw_only=True)
+    memory: Memory | None = field(default=None, repr=False, kw_only=True)
     trials: tuple[Trial, ...] = field(default=(), repr=False, hash=False)
     parts: Mapping[str, "Model"] = field(default_factory=dict, repr=False, hash=False)
 

@@ -65,4 +65,6 @@ def stacking_for(cube: Cube, stacked: bool) -> Stacking:
         axes[time : time + 1], names[time : time + 1] = folding.axes, folding.names
     else:
         folding = None
+    if cube.time is not None:
+        axes[time] = replace(axes[time], timed=True)
     return Stacking(tuple(axes), tuple(names), stacked, time, folding)

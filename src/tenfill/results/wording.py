@@ -35,6 +35,12 @@ _WHY_LEFT = {
     "empty_row": ("in empty rows", "If empty rows are outages, add_rows=True (--add-rows) fills them."),
     "keyless_row": ("in rows with no key", "To fill rows that have no key, give them one."),
 }
+_VERDICTS = {
+    "kept": "The saved model was checked on held-out cells, and suits this data.",
+    "recalibrated": "The saved model suits this data. Its expected error did not, and was measured again.",
+    "replaced": "The saved model does not suit this data: {}. A new one was learned, which "
+    "model.save() (--save-model) keeps.",
+}
 
 
 def describe_fill(summary: Summary) -> str:
@@ -53,6 +59,8 @@ def describe_fill(summary: Summary) -> str:
             lines.append(f"Expected error ({measure}on held-out cells): {_error(variables[0])}.")
         if len(variables) > 1:
             lines += _by_variable(variables, measured)
+    if saved := summary.get("saved_model"):
+        lines.append(_VERDICTS[saved["verdict"]].format(saved["because"]))
     if others := summary["learned_from"]:
         lines.append(f"Also learned from: {_listed(others)}. ignore= (--ignore) leaves one out.")
     if summary["denoised"]:

@@ -60,7 +60,9 @@ def fill_lazily(
         solved: list[tuple[Job, Recovery]] = []
         for whole, step in zip(wholes, portions(progress, [job.size for job in wholes]), strict=True):
             own = for_grid(method, whole.name, [job.name for job in wholes])
-            if not (learning := _learn(reading, whole.entries[0].cube, own, settings)):
+            if not (
+                learning := own.attempt(partial(_learn, reading, whole.entries[0].cube, settings=settings))
+            ):
                 continue
             tiling = Tiling(*learning, settings, device, workers)
             if run and get:

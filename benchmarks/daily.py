@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from jobs import chlorophyll
-from judging import in_decades
+from judging import in_decades, rms
 
 import tenfill
 
@@ -35,8 +35,9 @@ def main() -> None:
     own, theirs = (in_decades(x[cells], truth[cells]) for x in (filled, fresh))
     wall, cpu = np.max(seconds, axis=0)
     print(f"slowest month: {wall:.2f} s ({cpu:.2f} s of CPU)")
-    print(f"error in decades over {cells.sum():,} cells: {own:.4f}, fresh {theirs:.4f}, ratio {own / theirs:.3f}")
-    print(f"told/true: {np.linalg.norm(std[cells]) / np.linalg.norm((filled - truth)[cells]):.2f}")
+    print(f"error in decades: {own:.4f}, fresh {theirs:.4f}, ratio {own / theirs:.3f}")
+    told, true = std[cells], (filled - truth)[cells]
+    print(f"told/true: {rms(told) / rms(true):.2f}, and cell by cell {1 / rms(true / told):.2f}")
 
 
 if __name__ == "__main__":

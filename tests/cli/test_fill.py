@@ -153,7 +153,7 @@ def test_only_force_replaces_a_file(tenfill, wave):
         ("-o out.npy --save-model in.npy --force", "overlap"),
         ("-o out.npy --save-model out.npy", "overlap"),
         ("-o out.npy --std --method snn", "--method auto"),
-        ("-o out.npy --std --model model.json", "--method auto"),
+        ("-o out.npy --draws 2 --method smooth", "--method auto"),
         ("-o out.npy --model model.json --method snn", "one of them"),
     ],
 )

@@ -16,6 +16,7 @@ from tenfill.cli.cells import is_labelled
 from tenfill.cli.figures import check_figure, save_figure
 from tenfill.cli.parts import Parts
 from tenfill.cli.terminal import summarise, tell
+from tenfill.cli.versions import Versions
 from tenfill.errors import InputError
 from tenfill.methods.catalogue import KINDS
 
@@ -78,6 +79,19 @@ Range = tuple[float | None, float | None]
 @click.option("--scheduler", metavar="ADDRESS", help="Solve the tiles of a large file on this Dask cluster.")
 @click.option("--flags", is_flag=True, help="Also write NAME_filled, which marks the filled cells.")
 @click.option("--std", is_flag=True, help="Also write NAME_std, each cell's expected error.")
+@click.option(
+    "--interval",
+    metavar="CHANCE",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    help="Also write OUT_low and OUT_high, between which each truth lies with this chance, such as 0.9.",
+)
+@click.option(
+    "--draws",
+    metavar="N",
+    type=click.IntRange(0),
+    default=0,
+    help="Also write OUT_draw1 to N: plausible fills, over which any figure spreads by its error.",
+)
 @click.option("--report", metavar="FILE", type=switches.FILE, help="Save a picture: .png, .pdf or .svg.")
 @click.option("--save-model", metavar="FILE", type=switches.FILE, help="Save what was learned, as JSON.")
 @switches.as_json
@@ -94,6 +108,8 @@ def fill(
     scheduler: str | None,
     flags: bool,
     std: bool,
+    interval: float | None,
+    draws: int,
     report: Path | None,
     save_model: Path | None,
     as_json: bool,
@@ -113,10 +129,14 @@ def fill(
     if model:
         check_lasting(model)
     saved = model and tenfill.Model.load(model)
-    if std and not (saved.record if saved else method in ("auto", "trbo")):
+    versions = Versions(draws, interval)
+    asked = [
+        name for name, given in {"--std": std, "--interval": interval, "--draws": draws}.items() if given
+    ]
+    if asked and not _measures(saved or method):
         choice = f"--model {model}" if model else f"--method {method}"
         raise InputError(
-            f"{choice} holds nothing out, so it has no --std. Use --method auto, or a model that it saved."
+            f"{choice} holds nothing out, so it has no {asked[0]}. Use --method auto, or its saved model."
         )
     companions = ["filled"] * flags + ["std"] * std
     origin = io.locate(inputs, history)
@@ -126,8 +146,10 @@ def fill(
     if save_model:
         io.check_writable(save_model, force=force)
     extras = [*filter(None, [save_model, report])]
-    written = [*target.files, *extras]
-    _check_apart(extras, [*io.files_of(origin), *target.files])
+    others = {name: io.check_output(origin, output, force=force, version=name) for name in versions.names}
+    outputs = [file for each in (target, *others.values()) for file in each.files]
+    written = [*outputs, *extras]
+    _check_apart(extras, [*io.files_of(origin), *outputs])
 
     parts = Parts(origin, lazy_above=large.LARGE, **settings)
     target.check(parts.source)
@@ -156,6 +178,7 @@ def fill(
         )
         for part, result in results.items()
     }
+    versions.write(others, parts, results)
     target.write(parts.source, updates)
     if save_model and foremost.model is None:
         tell(f"warning: There were no gaps to learn for, so {save_model} is not written.")
@@ -166,6 +189,13 @@ def fill(
     if report and figure:
         save_figure(figure, report)
     summarise(results, written, as_json)
+
+
+def _measures(method: "str | tenfill.Model") -> bool:
+    from tenfill.methods.resolving import resolve
+    from tenfill.methods.saved import Saved
+
+    return resolve(method, Saved).searches
 
 
 def _std(result: "tenfill.Result") -> Any:

@@ -7,7 +7,7 @@ output.write(source, {name: Update(new_values, {"std": std}) for name in source.
 """
 
 from tenfill.atomic import atomic, check_writable
-from tenfill.io.origin import Origin, check_output, files_of, read
+from tenfill.io.origin import Origin, Target, check_output, files_of, read
 from tenfill.io.series.files import locate
 from tenfill.io.source import Data, ReadOptions, Source, Update
 
@@ -16,6 +16,7 @@ __all__ = [
     "Origin",
     "ReadOptions",
     "Source",
+    "Target",
     "Update",
     "atomic",
     "check_output",

@@ -10,6 +10,7 @@ from tenfill.io.series.output import Outputs, check_outputs
 from tenfill.io.source import ReadOptions, Source
 
 Origin = Path | Series
+Target = output.Output | Outputs
 
 
 def read(origin: Origin, options: ReadOptions | None = None) -> Source:
@@ -22,13 +23,16 @@ def read(origin: Origin, options: ReadOptions | None = None) -> Source:
 
 
 def check_output(
-    origin: Origin, path: Path, *, force: bool = False, companions: Collection[str] = ()
-) -> output.Output | Outputs:
-    """Refuse an output that cannot take the contents of `origin`, before those are read."""
+    origin: Origin, path: Path, *, force: bool = False, companions: Collection[str] = (), version: str = ""
+) -> Target:
+    """Refuse an output that cannot take the contents of `origin`, before those are read.
+
+    A `version`, such as "low", is a further copy that goes with `path`.
+    """
     origin = locate([origin]) if isinstance(origin, Path) else origin
     if isinstance(origin, Path):
-        return output.check_output(origin, path, force=force, companions=companions)
-    return check_outputs(origin, path, force=force, companions=companions)
+        return output.check_output(origin, output.named(path, version), force=force, companions=companions)
+    return check_outputs(origin, path, force, companions, version)
 
 
 def files_of(origin: Origin) -> tuple[Path, ...]:

@@ -86,6 +86,16 @@ def check_output(origin: Path, path: Path, *, force: bool = False, companions: I
     return Output(path, files, beside, as_npy)
 
 
+def named(path: Path, version: str) -> Path:
+    """sea.nii.gz, in the version "low", is sea_low.nii.gz."""
+    if not version:
+        return path
+    path = path if path.name else path.resolve()
+    suffix = max((kind.suffix_of(path) or "" for kind in FORMATS), key=len)
+    cut = len(path.name) - len(suffix)
+    return path.with_name(f"{path.name[:cut]}_{version}{path.name[cut:]}")
+
+
 def _check_apart(origin: Path, path: Path) -> None:
     first, second = origin.resolve(), path.resolve()
     if (

@@ -1,5 +1,6 @@
 """What kind of value a variable holds, as its observed cells show."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -131,13 +132,14 @@ def warped(
     observed = observed[:: 1 + len(observed) // SAMPLE].astype(float)
     positive = observed[observed > 0]
     # Zeros need a shift, and are fair fills. Without them, no fill may be rounded to one.
-    shift = float(np.quantile(positive, 0.05)) if levels[0] == 0 and len(positive) else 0.0
+    shift = blunt(np.quantile(positive, 0.05)) if levels[0] == 0 and len(positive) else 0.0
     floor = 0.6 * min(float(levels[0]), float(np.diff(levels).min()))
 
     def at(power: float) -> Positive:
-        low = base.low if base.low is not None else floor if power < 1 else float(levels[0]) / 2
+        low = base.low if base.low is not None else blunt(floor if power < 1 else levels[0] / 2)
         kind = Positive(low=low, high=base.high, power=power, shift=shift * (power == 0), spread=1.0, top=0.0)
-        return replace(kind, spread=float(kind.warp(observed).std()), top=float(kind.warp(levels)[-1]))
+        spread = float(kind.warp(observed).std())
+        return replace(kind, spread=spread, top=blunt(kind.warp(levels)[-1], spread))
 
     def gain(kind: Positive) -> float:
         """In log likelihood for each cell: the mean of that of its value and that given its neighbour."""
@@ -154,6 +156,12 @@ def warped(
     if gain(logarithm) > max(gain(root), WARP_GAIN / 2 if lognormal else WARP_GAIN * (not insist)):
         return logarithm
     return root if insist or gain(root) > WARP_GAIN else at(1.0)
+
+
+def blunt(value: float, size: float | None = None) -> float:
+    """Rounded up by at most a quarter of the size, so that a saved model gives no cell away."""
+    unit = math.ldexp(1, math.frexp(value if size is None else size)[1] - 3)
+    return math.ceil(float(value) / unit) * unit
 
 
 def _size(steps: np.ndarray) -> float:

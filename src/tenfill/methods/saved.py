@@ -11,9 +11,9 @@ from tenfill.kinds.cumulative import Cumulative, falls
 from tenfill.kinds.number import Number
 from tenfill.kinds.positive import Intermittent, Positive
 from tenfill.measure.exam import Exam, exam_of
+from tenfill.measure.lay_out import lay_out
 from tenfill.measure.standing import chance, record_of, tells_true
 from tenfill.measure.study import Study
-from tenfill.measure.survey import period
 from tenfill.methods.auto import Auto
 from tenfill.methods.method import Answer, Given, Method
 from tenfill.models.model import Model, Record
@@ -37,18 +37,18 @@ class Unsuited(Exception):
 
 @dataclass(frozen=True)
 class Saved(Given):
-    """One that was built by hand has no record, and is solved as given."""
+    """One that was built by hand, or given a tolerance, is solved as given."""
 
     findings: list[tuple[str, str | None]] = field(default_factory=list, compare=False)  # for each grid
 
     @property
     def searches(self) -> bool:  # type: ignore[override]
-        return self.model.record is not None
+        return self.model.record is not None and not self.model.tolerance
 
     @property
     def may_give_way(self) -> bool:
-        """Terms or a tolerance are the user's own choice."""
-        return self.searches and not (self.model.terms or self.model.tolerance)
+        """Terms are the user's own choice, even if a search weighed them."""
+        return self.searches and not self.model.terms
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -69,7 +69,7 @@ class Saved(Given):
         if not (self.may_give_way and coding):
             return
         added = 0 if coding.plain or coding.bare else 1 - len(coding.axes)
-        if problem.values.ndim + added + len(model.periods) != len(model.order):
+        if model.order and problem.values.ndim + added + len(model.periods) != len(model.order):
             raise Unsuited("it was learned on data with other axes")
         if not model.calibration:
             raise Unsuited("the data that it was learned on had too little to show")
@@ -79,14 +79,16 @@ class Saved(Given):
             raise Unsuited("it was learned on another kind or range of values")
 
     def lay_out(self, problem: Problem) -> Layout:
-        for axis, old in self.model.periods.items() if self.may_give_way else ():
-            new = period(problem.values, axis, problem.variables) or old
-            if min(old % new, new % old, abs(new - old)) > old / 100:
-                raise Unsuited(f"it was learned for a period of {old} steps, and this data has one of {new}")
+        for axis, new in lay_out(problem).periods.items() if self.may_give_way else ():
+            old = self.model.periods.get(axis)
+            if not old or (old % new and abs(new - old) > old / 100):
+                raise Unsuited(
+                    f"this data has a period of {new} steps, and it was learned for {old or 'none'}"
+                )
         return self.layout
 
     def choose(self, study: Study) -> tuple[Model, Exam | None]:
-        if not (then := self.model.record):
+        if not (self.searches and (then := self.model.record)):
             return self.model, None
         model = _without_recall(self.model)
         if study.units.constant:

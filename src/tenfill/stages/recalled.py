@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -64,11 +65,9 @@ class Memory:
         # The mean of a place that never changes would be the user's own cell.
         if not (known := (seen.sum(axis=0) >= SUPPORT) & (low < high)).any():
             return None
-        rows = np.where(known, rows, 0.0).astype(float)
-        mean, size = np.nanmean(rows, axis=0), np.nanstd(rows, axis=0)
-        rows = np.nan_to_num((rows - mean) / np.where(size > 0, size, 1)).astype(np.float32)
-        norms = np.linalg.norm(rows, axis=1, keepdims=True) + 1e-30
-        rows *= np.minimum(1, 1.5 * np.median(norms) / norms)  # one storm would be a pattern by itself
+        rows = _calmed(np.where(known, rows, 0.0).astype(float))
+        mean, size = rows.mean(axis=0), rows.std(axis=0)
+        rows = ((rows - mean) / np.where(size > 0, size, 1)).astype(np.float32)
         scores = np.linalg.eigh(rows @ rows.T)[1][:, -count:]
         patterns = scores[:, (scores**4).sum(axis=0) < 1 / SUPPORT].T @ rows / len(rows) ** 0.5
         noise = np.sqrt(np.maximum((rows**2).mean(axis=0) - (patterns**2).sum(axis=0), 0.01))
@@ -112,11 +111,13 @@ class Recalled(Stage):
         filled, seen = to_host(block.fill(self.start)), to_host(block.data.gaps) == 0
         memory, steps = self.memory, self.memory.steps
         sides = zip(block.data.axes, _one(block.shape, steps), memory.mean.shape, strict=True)
-        here = np.ix_(*((axis.start + np.arange(side)) % whole for axis, side, whole in sides))
+        here: tuple[Any, ...] = np.ix_(
+            *((axis.start + np.arange(side)) % whole for axis, side, whole in sides)
+        )
         mean, noise = memory.mean.array[here], memory.noise.array[here]
         known = noise > 0
         unit = np.where(known, noise, 1)
-        patterns = (memory.patterns.array[(..., *here)] / unit).reshape(-1, mean.size)
+        patterns = (memory.patterns.array[:, *here] / unit).reshape(-1, mean.size)
 
         def rows(x: np.ndarray) -> np.ndarray:
             return np.moveaxis(x, steps, range(len(steps))).reshape(-1, mean.size)
@@ -132,6 +133,17 @@ class Recalled(Stage):
         missed = spread(((apart - usual) * seen).astype(np.float32), seen, ties.couplings, ties.unordered)[0]
         guess = np.where(known, mean + unit * (usual + missed), filled)
         return beside(guess, block.data.values, block.data.values.dtype)
+
+
+def _calmed(rows: np.ndarray) -> np.ndarray:
+    """With no row far from the usual one. A storm would show in the mean, and be a pattern by itself."""
+    rows = np.where(np.isnan(rows), np.nanmean(rows, axis=0), rows)
+    usual = np.median(rows, axis=0)
+    apart = np.abs(rows - usual)
+    sizes = (apart / (np.median(apart, axis=0) + 0.1 * apart.mean(axis=0) + 1e-300)).mean(
+        axis=1, keepdims=True
+    )
+    return usual + (rows - usual) * np.minimum(1, 1.5 * np.median(sizes) / (sizes + 1e-300))
 
 
 def _one(shape: Sequence[int], steps: Sequence[int]) -> tuple[int, ...]:

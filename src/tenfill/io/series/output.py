@@ -5,12 +5,13 @@ import shutil
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from tenfill.atomic import atomic, check_lasting, check_writable
 from tenfill.errors import InputError
 from tenfill.io.formats import FORMATS
-from tenfill.io.output import Output, check_output
+from tenfill.io.output import Output, check_output, named
 from tenfill.io.pictures.sidecars import sidecars
 from tenfill.io.series.files import Series
 from tenfill.io.source import Source, Update
@@ -42,7 +43,7 @@ class Outputs:
         from tenfill.io.cubes import npy
 
         is_new = not self.folder.exists()
-        self.folder.mkdir(exist_ok=True)
+        self.folder.mkdir(parents=True, exist_ok=True)
         try:
             with atomic(self.path, merging=True) as draft:
                 for file, output in self.outputs.items():
@@ -60,16 +61,17 @@ class Outputs:
 
 
 def check_outputs(
-    series: Series, path: Path, *, force: bool, companions: Collection[str]
+    series: Series, path: Path, force: bool, companions: Collection[str], version: str
 ) -> Output | Outputs:
     """`path` is a folder, which may hold other days already. For one file it may be a file."""
     first, kind = series.files[0], series.format
+    as_file = partial(check_output, force=force, companions=companions)
     if path.is_dir() or not any(other.suffix_of(path) for other in FORMATS):
-        target: Output | Outputs = _into_folder(series, path, force, companions)
+        target: Output | Outputs = _into_folder(series, path, companions, version)
     elif kind.bare and path.suffix.lower() == ".npy" and not series.history:
-        target = check_output(series.folder or first, path, force=force, companions=companions)
+        target = as_file(series.folder or first, named(path, version))
     elif len(series.files) == 1 and path.suffix.lower() != ".npy":
-        target = Outputs(path.parent, {first: check_output(first, path, force=force, companions=companions)})
+        target = Outputs(path.parent, {first: as_file(first, named(path, version))})
     else:
         raise InputError(f"{series} is written back file by file. Name a folder for the output, not {path}.")
     inputs = {file.resolve() for file in series.all}
@@ -79,7 +81,7 @@ def check_outputs(
     for file in target.files:
         if file.is_dir():
             raise InputError(f"{file} is a folder. Choose another name.")
-        if file.parent.exists():
+        if os.path.lexists(file.parent):
             check_writable(file, force=force)
     return target
 
@@ -93,23 +95,22 @@ def _distinct_names(files: Sequence[Path]) -> list[Path]:
     return [place.relative_to(root) for place in places]
 
 
-def _into_folder(series: Series, folder: Path, force: bool, companions: Collection[str]) -> Outputs:
+def _into_folder(series: Series, folder: Path, companions: Collection[str], version: str) -> Outputs:
     if not os.path.lexists(folder):
-        check_writable(folder, force=force)
+        check_writable(folder, force=False)
     elif not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a folder for the output.")
     check_lasting(folder)
-    is_bare, outputs = series.format.bare, {}
+    folder, is_bare, outputs = folder / version, series.format.bare, {}
     for file, name in zip(series.files, _distinct_names(series.files), strict=True):
         # In folders of their own, companions are not taken for steps of the series.
         files = {companion: folder / companion / name for companion in companions if is_bare}
         outputs[file] = Output(folder / name, files, sidecars(file, folder / name) if is_bare else {}, False)
-    if not (is_bare and series.folder):
+    if version or not (is_bare and series.folder):
         return Outputs(folder, outputs)
     known = {*outputs, *(sidecar for output in outputs.values() for sidecar in output.sidecars)}
     others = {file: folder / file.name for file in series.folder.iterdir() if file.is_file()}
-    whole = folder if folder.name else folder.resolve()
-    arrays = {name: whole.with_name(f"{whole.name}_{name}.npy") for name in companions}
+    arrays = {name: Path(f"{named(folder, name)}.npy") for name in companions}
     return Outputs(
         folder, outputs, {file: copy for file, copy in others.items() if file not in known}, arrays
     )

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -99,7 +101,9 @@ def test_a_saved_model_gets_the_covariates_that_it_was_learned_with(ignore, tmp_
     given, _ = shops()
     first = fill(given, ignore=ignore)
     first.model.save(tmp_path / "model.json")
-    again = fill(given, method=tenfill.Model.load(tmp_path / "model.json"))
+    model = tenfill.Model.load(tmp_path / "model.json")
+    # Without the trade it is the mean, which would give way to a search.
+    again = fill(given, method=replace(model, record=None) if ignore else model)
     assert again.summary()["learned_from"] == first.summary()["learned_from"]
     np.testing.assert_allclose(again.filled.rent, first.filled.rent, rtol=0.02)
     fewer = given[given.trade != "wine"]

@@ -7,8 +7,8 @@ output.write(source, {name: Update(new_values, {"std": std}) for name in source.
 """
 
 from tenfill.atomic import atomic, check_writable
+from tenfill.io.many.files import locate
 from tenfill.io.origin import Origin, Target, check_output, files_of, read
-from tenfill.io.series.files import locate
 from tenfill.io.source import Data, ReadOptions, Source, Update
 
 __all__ = [

@@ -5,11 +5,11 @@ from importlib import import_module
 from pathlib import Path
 
 from tenfill.io import formats, output
-from tenfill.io.series.files import Series, locate
-from tenfill.io.series.output import Outputs, check_outputs
+from tenfill.io.many.files import FileSeries, locate
+from tenfill.io.many.outputs import Outputs, check_outputs
 from tenfill.io.source import ReadOptions, Source
 
-Origin = Path | Series
+Origin = Path | FileSeries
 Target = output.Output | Outputs
 
 
@@ -18,7 +18,7 @@ def read(origin: Origin, options: ReadOptions | None = None) -> Source:
     if isinstance(origin, Path):
         return formats.read(origin, options)
     with formats.reading(origin, origin.format):
-        module = import_module(f"tenfill.io.series.{origin.format.module.partition('.')[2]}")
+        module = import_module(f"tenfill.io.many.{'rasters' if origin.format.bare else 'datasets'}")
         return module.read(origin, options or ReadOptions())
 
 

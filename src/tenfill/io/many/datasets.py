@@ -13,15 +13,15 @@ from tenfill.containers.hints import Hints
 from tenfill.errors import InputError
 from tenfill.io import formats
 from tenfill.io.cubes.chunking import chunked, is_large
+from tenfill.io.many.clock import Clock
+from tenfill.io.many.files import FileSeries
+from tenfill.io.many.stamps import account
 from tenfill.io.patching import changes
-from tenfill.io.series.clock import Clock
-from tenfill.io.series.dates import account
-from tenfill.io.series.files import Series
 from tenfill.io.source import Member, ReadOptions, Source, Update
 from tenfill.plan.limits import Limits, find_limits
 
 
-def read(series: Series, options: ReadOptions) -> Source:
+def read(series: FileSeries, options: ReadOptions) -> Source:
     sources = {file: formats.read(file, options) for file in series.all}
     groups = {
         part: Group({f: s.parts[part] for f, s in sources.items() if part in s.parts}, series, options)
@@ -41,7 +41,7 @@ def read(series: Series, options: ReadOptions) -> Source:
 class Group:
     """The variables of the files that are to be written. One that is the same in all has no time axis."""
 
-    def __init__(self, datasets: Mapping[Path, xr.Dataset], series: Series, options: ReadOptions) -> None:
+    def __init__(self, datasets: Mapping[Path, xr.Dataset], series: FileSeries, options: ReadOptions) -> None:
         self._clock = clock = Clock.of(datasets, options.day_first)
         self._datasets = {file: datasets[file] for file in clock.spans}
         self._lengths = [span.stop - span.start for span in clock.spans.values()]

@@ -11,9 +11,9 @@ from pathlib import Path
 from tenfill.atomic import atomic, check_lasting, check_writable
 from tenfill.errors import InputError
 from tenfill.io.formats import FORMATS
+from tenfill.io.many.files import FileSeries
 from tenfill.io.output import Output, check_output, named
 from tenfill.io.pictures.sidecars import sidecars
-from tenfill.io.series.files import Series
 from tenfill.io.source import Source, Update
 
 
@@ -61,7 +61,7 @@ class Outputs:
 
 
 def check_outputs(
-    series: Series, path: Path, force: bool, companions: Collection[str], version: str
+    series: FileSeries, path: Path, force: bool, companions: Collection[str], version: str
 ) -> Output | Outputs:
     """`path` is a folder, which may hold other days already. For one file it may be a file."""
     first, kind = series.files[0], series.format
@@ -95,7 +95,7 @@ def _distinct_names(files: Sequence[Path]) -> list[Path]:
     return [place.relative_to(root) for place in places]
 
 
-def _into_folder(series: Series, folder: Path, companions: Collection[str], version: str) -> Outputs:
+def _into_folder(series: FileSeries, folder: Path, companions: Collection[str], version: str) -> Outputs:
     if not os.path.lexists(folder):
         check_writable(folder, force=False)
     elif not folder.is_dir():

@@ -13,7 +13,7 @@ import xarray as xr
 from tenfill.containers import cf
 from tenfill.containers.names import is_time
 from tenfill.errors import InputError
-from tenfill.io.series.dates import Stamps, stamps_of
+from tenfill.io.many.stamps import Stamps, stamps_of
 
 
 @dataclass(frozen=True)

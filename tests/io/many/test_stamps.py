@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tenfill.io.series.dates import stamps_of
+from tenfill.io.many.stamps import stamps_of
 
 
 def stamps(names, tags=None, **options):

@@ -12,7 +12,7 @@ from tenfill.io.formats import FOLDER, NETCDF, TIFF, Format, format_of, is_image
 
 
 @dataclass(frozen=True)
-class Series:
+class FileSeries:
     files: tuple[Path, ...]  # that are filled and written
     history: tuple[Path, ...] = ()  # that only inform them
     folder: Path | None = None  # if the files were given as that
@@ -34,7 +34,7 @@ class Series:
         return str(self.folder or (f"{first} to {others[-1]}" if others else first))
 
 
-def locate(paths: Sequence[Path], history: Sequence[Path] = ()) -> Path | Series:
+def locate(paths: Sequence[Path], history: Sequence[Path] = ()) -> Path | FileSeries:
     """One path stays as it is, unless it is a folder of NetCDF files or of dated maps."""
     paths = [match for path in paths for match in _matches(path)]
     alone = len(paths) == 1 and not history
@@ -43,7 +43,7 @@ def locate(paths: Sequence[Path], history: Sequence[Path] = ()) -> Path | Series
     files = _files(paths)
     # So a whole archive can be the history of its newest file.
     earlier = {place: file for place, file in _files(history).items() if place not in files}
-    series = Series(tuple(files.values()), tuple(earlier.values()), paths[0] if alone else None)
+    series = FileSeries(tuple(files.values()), tuple(earlier.values()), paths[0] if alone else None)
     for file in series.all:
         if format_of(file) not in (NETCDF, TIFF):
             raise InputError(
@@ -85,7 +85,7 @@ def _is_series(path: Path) -> bool:
         return len(files) >= images  # each may have a preview
     # Other folders may hold bands or slices. Whatever goes wrong here is told when they are read as such.
     with suppress(Exception):
-        from tenfill.io.series.tiff import are_dated_maps
+        from tenfill.io.many.rasters import are_dated_maps
 
         return len(files) == images and are_dated_maps(files)
     return False

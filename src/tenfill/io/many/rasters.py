@@ -13,13 +13,13 @@ import rasterio
 
 from tenfill.errors import InputError
 from tenfill.io import formats
+from tenfill.io.many.files import FileSeries
+from tenfill.io.many.stamps import account, stamps_of
 from tenfill.io.pictures.folder import stacked
-from tenfill.io.series.dates import account, stamps_of
-from tenfill.io.series.files import Series
 from tenfill.io.source import Member, ReadOptions, Source, Update
 
 
-def read(series: Series, options: ReadOptions) -> Source:
+def read(series: FileSeries, options: ReadOptions) -> Source:
     sources = {file: formats.read(file, options) for file in series.all}
     _check_grids(series.all)
     stamps = stamps_of(series.all, _tags, options.day_first)

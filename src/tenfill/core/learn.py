@@ -10,7 +10,7 @@ from tenfill.errors import InputError
 from tenfill.kinds.coding import Coding
 from tenfill.kinds.number import Guess
 from tenfill.measure.exam import Exam
-from tenfill.measure.standing import record_of
+from tenfill.measure.standing import record_of, told_by
 from tenfill.measure.study import Study, standardised
 from tenfill.measure.survey import Survey, survey
 from tenfill.measure.uncertainty import calibrate
@@ -64,14 +64,19 @@ def learn_from_trusted(
     study = Study(standard, layout, units, found, settings.effort, rng, progress)
 
     model, audit = method.choose(study)
-    if method.searches and (audit or not model.record):
+    if method.searches and ((audit and not method.confirmed) or not model.record):
         model = replace(model, record=record_of(model.stage, audit))
     within = tuple(a for a in range(standard.values.ndim) if a not in standard.variables)
     unknown = np.where((~np.isnan(standard.values)).sum(within, keepdims=True) < 2, np.nan, 0)
     learned = Learned(replace(model.laid_out(layout), coding=coding), units, found, unknown)
     if units.constant:
         return replace(learned, measured=method.searches and not np.isnan(unknown).all())
-    if audit and len(audit.truth):
+    if audit and method.confirmed and model.calibration:
+        guess = Guess(
+            audit.truth + audit.residuals(model.stage), told_by(model.calibration, model.stage, audit)
+        )
+        learned = replace(learned, measured=True, held_out=HeldOut.of(audit, guess, study, coding))
+    elif audit and len(audit.truth):
         calibration, told = calibrate(model.stage, audit)
         guess = Guess(audit.truth + audit.residuals(model.stage), told)
         if coding and not coding.plain:
@@ -80,7 +85,7 @@ def learn_from_trusted(
         learned = replace(
             learned, model=model, measured=True, held_out=HeldOut.of(audit, guess, study, coding)
         )
-    elif method.searches and model.calibration:  # a saved model's, which still holds
+    elif method.searches and model.calibration:  # a saved model's, with no cell to check it on
         learned = replace(learned, measured=True)
     cleaner = cleaner_for(study, model.stage) if settings.denoise else None
     return replace(

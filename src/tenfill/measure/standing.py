@@ -33,14 +33,20 @@ def chance(cells: np.ndarray | float) -> np.ndarray:
     return 1 + 2 / np.sqrt(np.maximum(cells, 1e-9))
 
 
-def tells_true(calibration: Calibration, stage: Stage, exam: Exam) -> bool:
-    """Whether each variable's told error is its true one, as far as these cells can show."""
+def told_by(calibration: Calibration, stage: Stage, exam: Exam) -> np.ndarray:
+    """The expected error of each held-out cell."""
 
     def told(sheet: Sheet) -> np.ndarray:
-        std = calibration.std(sheet.block, sheet.block.fill(stage))
-        return np.broadcast_to(std, sheet.block.shape).flat[sheet.held]
+        block = sheet.block
+        std = block.remembered((calibration, stage), lambda: calibration.std(block, block.fill(stage)))
+        return np.broadcast_to(std, block.shape).flat[sheet.held]
 
-    said = exam.by_variable(exam.weights * np.concatenate(each(told, exam.sheets)) ** 2) + exam.FLOOR
+    return np.concatenate(each(told, exam.sheets))
+
+
+def tells_true(calibration: Calibration, stage: Stage, exam: Exam) -> bool:
+    """Whether each variable's told error is its true one, as far as these cells can show."""
+    said = exam.by_variable(exam.weights * told_by(calibration, stage, exam) ** 2) + exam.FLOOR
     true = exam.by_variable(exam.weights * energy(exam.residuals(stage))) + exam.FLOOR
     return bool(
         (np.maximum(said / true, true / said) ** 0.5 < LEEWAY * chance(exam.by_variable(exam.worth))).all()

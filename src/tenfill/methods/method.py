@@ -41,6 +41,11 @@ class Method(ABC):
         """For the summary, once its work is done."""
         return {}
 
+    @property
+    def confirmed(self) -> bool:
+        """Whether the exam that it last gave only bore out the calibration that its model had."""
+        return False
+
     def attempt(self, work: Callable[["Method"], Answer]) -> Answer:
         """The work, done with this method, or with another if this one finds that it does not suit."""
         return work(self)

@@ -57,6 +57,10 @@ class Saved(Given):
         verdict, because = max(self.findings, key=lambda finding: VERDICTS.index(finding[0]))
         return {"saved_model": {"verdict": verdict, "because": because}}
 
+    @property
+    def confirmed(self) -> bool:
+        return self.findings[-1:] == [("kept", None)]
+
     def attempt(self, work: Callable[[Method], Answer]) -> Answer:
         try:
             return work(self)
@@ -100,7 +104,7 @@ class Saved(Given):
             _judge(model.stage, then, exam)
         if model.calibration and tells_true(model.calibration, model.stage, exam):
             self.findings.append(("kept", None))
-            return model, None
+            return model, exam
         exam.anchor = model.calibration.anchor if model.calibration else MEAN
         self.findings.append(("recalibrated", None))
         return model, exam

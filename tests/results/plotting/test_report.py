@@ -167,6 +167,17 @@ def test_each_column_of_a_table_has_its_error_and_a_category_has_its_labels(made
     assert set(lines(errors)) == {"mean"}  # a line between rows would mean nothing
 
 
+def test_a_saved_model_that_is_kept_shows_the_cells_that_it_checked_itself_on(made):
+    given = made.gaps(made.smooth((40, 40)) + 0.1 * made.noise((40, 40)), 0.2)
+    model = tenfill.fill(given, effort="quick").model
+    result = tenfill.fill(given, method=model, seed=1)
+    assert (result.summary()["saved_model"]["verdict"], result.model.calibration) == (
+        "kept",
+        model.calibration,
+    )
+    assert panel(result.plot(), "Error on").patches[0].get_width() == pytest.approx(result.rmse, rel=0.25)
+
+
 def test_a_lazy_series_shows_all_its_gaps_and_solves_few_tiles(made, monkeypatch):
     da = pytest.importorskip("dask.array")
     from tenfill.tiled.worker import Worker
@@ -178,7 +189,7 @@ def test_a_lazy_series_shows_all_its_gaps_and_solves_few_tiles(made, monkeypatch
     result = smooth(da.from_array(given, 500))
     figure = result.plot()
     few = len(solved)
-    assert f"{np.isnan(given).sum():,} of 4,000 cells filled" in texts(figure)
+    assert f"{np.isnan(given).sum():,} cells filled" in texts(figure)
     steps, fills = lines(panel(figure, "Close-up"))["filled"].get_data()
     drawn = ~np.isnan(fills)
     np.testing.assert_array_equal(fills[drawn], result.filled.compute()[steps[drawn].astype(int)])

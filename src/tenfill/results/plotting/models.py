@@ -26,6 +26,7 @@ _PLAIN = {
     "mixture of patches": "typical patches",
     "mixture": "clusters of rows",
     "nearest rows": "the most similar rows",
+    "remembered patterns": "the saved model's patterns",
     "trees": "trees on the other variables",
 }
 

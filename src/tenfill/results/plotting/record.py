@@ -40,14 +40,16 @@ class Gaps(NamedTuple):
 
 
 def means(cut: Cut, axis: int) -> tuple[Array, Array]:
-    """Of each slice along the axis, as given and as filled. NaN where it has no cell, or is not solved."""
+    """Of each slice along the axis, as given and as filled. NaN where it has no such cell."""
     others, seen = tuple(a for a in range(cut.given.ndim) if a != axis), ~np.isnan(cut.given)
 
     def mean(values: Array, known: Array) -> Array:
         counts = known.sum(others)
         return np.where(known, values, 0).sum(others, dtype=float) / np.where(counts > 0, counts, np.nan)
 
-    return mean(cut.given, seen), mean(cut.filled, seen | cut.wanted)
+    return mean(cut.given, seen), np.where(
+        cut.wanted.any(others), mean(cut.filled, seen | cut.wanted), np.nan
+    )
 
 
 def draw_gaps(panel: Axes, gaps: Gaps, along: Ruler) -> None:

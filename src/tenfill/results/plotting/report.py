@@ -77,10 +77,8 @@ class _Report:
         self.scale = Scale.of(known, subject.units, subject.kind(view.place), subject.entry.variable.labels)
 
     def title(self) -> str:
-        observed, filled, left = self.gaps.totals
-        counts = f"{filled:,} of {observed + filled + left:,} cells filled" + f", {left:,} left empty" * bool(
-            left
-        )
+        _, filled, left = self.gaps.totals
+        counts = f"{filled:,} cell{'s' * (filled != 1)} filled" + f", {left:,} left empty" * bool(left)
         counts += " (magnitudes are drawn)" * is_complex(self.subject.entry.floats)
         name = self.subject.entry.variable.name
         return counts if name is None else f"{short(str(name), 60)}: {counts}"

@@ -18,7 +18,7 @@ from tenfill.numerics.tiles import Box
 from tenfill.problem import Axis, fold_of
 
 
-class Marks(NamedTuple):
+class Marked(NamedTuple):
     """The held-out cells of one variable, in the user's units."""
 
     truth: np.ndarray
@@ -92,7 +92,7 @@ class HeldOut:
     def _layers(self) -> list[np.ndarray]:
         return [sheet.by_channel(self.channels) for sheet in self.sheets]
 
-    def marks(self, variable: int) -> Marks | None:
+    def marks(self, variable: int) -> Marked | None:
         """None if no cell of that variable was held out."""
         coding = None if self.coding is None or self.coding.plain else self.coding
         kind = coding.kinds[variable] if coding else None
@@ -114,7 +114,7 @@ class HeldOut:
         lines = (_lines(x, sheet.places, at) for x, sheet, at in zip(given, self.sheets, held, strict=True))
         simple = [np.broadcast_to(mean, truth.shape), *map(np.concatenate, zip(*lines, strict=True))]
         simple = [_decoded(None if single else kind, np.where(np.isnan(x), mean, x)) for x in simple]
-        return Marks(
+        return Marked(
             _decoded(kind, truth),
             _decoded(kind, fills, told),
             simple[0],

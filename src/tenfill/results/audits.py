@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 
 from tenfill.core.apply import Recovery
-from tenfill.core.held_out import HeldOut, Marks
+from tenfill.core.held_out import HeldOut, Marked
 from tenfill.kinds.number import Number
 from tenfill.models.model import Model
 from tenfill.plan.jobs import Job
@@ -30,7 +30,7 @@ class Audit:
         kinds = self.model.coding.kinds if self.model.coding else ()
         return kinds[self._number(place)] if len(kinds) == self.numbers.stop else Number()
 
-    def marks(self, place: Mapping[int, int]) -> Marks | None:
+    def marks(self, place: Mapping[int, int]) -> Marked | None:
         return self.held_out.marks(self._number(place)) if self.held_out else None
 
     def _number(self, place: Mapping[int, int]) -> int:

@@ -13,7 +13,7 @@ from matplotlib.text import Text
 import tenfill
 from tenfill.containers.hints import Hinted
 from tenfill.io import ReadOptions, read
-from tenfill.results.plotting.models import in_plain_words
+from tenfill.results.plotting.makeup import in_plain_words
 from tenfill.solver.block import Stage
 from tenfill.terms import Term, Unfolding
 

@@ -13,16 +13,16 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from tenfill.arrays import Array, is_complex
 from tenfill.numerics.tiles import Box
-from tenfill.results.plotting.errors import Errors, draw_errors, draw_held_out, marks_of
+from tenfill.results.plotting.makeup import draw_models
 from tenfill.results.plotting.maps import Map, white_of
-from tenfill.results.plotting.models import draw_models
 from tenfill.results.plotting.record import Gaps, draw_gaps, means
 from tenfill.results.plotting.rulers import ruler
 from tenfill.results.plotting.scales import Scale
 from tenfill.results.plotting.series import Series, draw_means
 from tenfill.results.plotting.style import STYLE, short
 from tenfill.results.plotting.subject import Cut, Subject, loaded, real
-from tenfill.results.plotting.view import choose_view, close_up, is_ordered
+from tenfill.results.plotting.verdict import Errors, draw_errors, draw_held_out, marks_of
+from tenfill.results.plotting.viewpoint import choose_view, close_up, is_ordered
 
 Subjects = Mapping[Hashable, Subject]
 

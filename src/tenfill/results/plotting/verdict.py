@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 
-from tenfill.core.held_out import Marks
+from tenfill.core.held_out import Marked
 from tenfill.kinds.circular import Category
 from tenfill.kinds.number import Number
 from tenfill.results.plotting.record import MOST_NAMES
@@ -33,7 +33,7 @@ class Errors:
     line: float | None  # along whichever ordered axis is best
 
     @staticmethod
-    def of(name: str, units: str, marks: Marks, kind: Number) -> "Errors":
+    def of(name: str, units: str, marks: Marked, kind: Number) -> "Errors":
         def error(fills: np.ndarray) -> float:
             misses = kind.misses(fills, marks.truth).astype(np.promote_types(fills.dtype, float))
             if isinstance(kind, Category):
@@ -51,13 +51,13 @@ class Errors:
         )
 
 
-def marks_of(subject: Subject, place: Mapping[int, int]) -> Marks | None:
+def marks_of(subject: Subject, place: Mapping[int, int]) -> Marked | None:
     """With the fills kept within the variable's limits, as the real ones are."""
     marks = subject.audit.marks(place) if subject.audit else None
     return marks and marks._replace(fills=subject.entry.limits.apply(marks.fills))
 
 
-def draw_held_out(panel: Axes, marks: Marks, scale: Scale) -> None:
+def draw_held_out(panel: Axes, marks: Marked, scale: Scale) -> None:
     truth, fills = (scale.placed(real(x)) for x in (marks.truth, marks.fills))
     scale.mark(panel.xaxis, "held out")
     scale.mark(panel.yaxis, "filled")

@@ -16,7 +16,7 @@ _ALIKE = 0.35  # the most that neighbours may differ, over any two cells, to be 
 
 
 @dataclass(frozen=True)
-class View:
+class Viewpoint:
     place: Mapping[int, int]  # the position on each axis that is not drawn
     free: tuple[int, ...]  # the axes that are drawn: one, two, or two and one of colours
     record: int | None  # the axis that the whole record runs along; None if the slice is all of it
@@ -26,7 +26,7 @@ class View:
         return tuple(self.place[a] if a in self.place and a != along else part for a, part in enumerate(box))
 
 
-def choose_view(subject: Subject, at: Mapping[int, int], box: Box) -> View:
+def choose_view(subject: Subject, at: Mapping[int, int], box: Box) -> Viewpoint:
     """The slice in the box that shows most: one with many fills and many observed cells."""
     cube, cells = subject.cube, subject.entry.cells
     others = [axis for axis in range(len(cube.shape)) if axis not in at]
@@ -42,9 +42,9 @@ def choose_view(subject: Subject, at: Mapping[int, int], box: Box) -> View:
     fixed = (axis for axis in others if axis not in free)
     place = {**at, **{axis: box[axis].start + int(own) for axis, own in zip(fixed, best, strict=True)}}
     if len(free) == 1:
-        return View(place, free, free[0])
+        return Viewpoint(place, free, free[0])
     long = (axis for axis in place if cube.shape[axis] > 1 and axis not in apart)
-    return View(place, free, max(long, key=lambda a: (a == cube.time, cube.shape[a]), default=None))
+    return Viewpoint(place, free, max(long, key=lambda a: (a == cube.time, cube.shape[a]), default=None))
 
 
 def _drawn_axes(subject: Subject, others: Sequence[int], apart: Collection[int]) -> tuple[int, ...]:

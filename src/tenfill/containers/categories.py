@@ -8,9 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tenfill.errors import InputError
-
-_MOST_LABELS = 30  # each of which is one more channel to solve
-_REPEATS = 5  # cells for each label, below which these are names or notes
+from tenfill.measure.detection import are_few
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class Labels:
 
     @property
     def are_few(self) -> bool:
-        return len(self.examples) <= min(_MOST_LABELS, max(2, np.count_nonzero(self.codes >= 0) / _REPEATS))
+        return are_few(len(self.examples), int(np.count_nonzero(self.codes >= 0)))
 
 
 def refusal(name: Hashable, labels: Labels | None) -> InputError:

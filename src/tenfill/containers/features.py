@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tenfill.errors import InputError
-from tenfill.measure.detection import FEW_LEVELS, MOST_CATEGORIES
+from tenfill.measure.detection import MOST_CATEGORIES, are_few
 
 
 def gaps_in(cells: np.ndarray, marker: Any) -> np.ndarray:
@@ -54,7 +54,7 @@ class Feature:
         if not (text or category or types <= {bool, np.bool_}):
             return Feature(name, floor=0.0 if (Feature(name).encode(observed) >= 0).all() else -np.inf)
         labels = tuple(label for label, _ in Counter(observed).most_common())
-        if len(labels) > min(MOST_CATEGORIES, max(FEW_LEVELS, len(observed) // 2)):
+        if not (len(labels) <= MOST_CATEGORIES if category else are_few(len(labels), len(observed))):
             return Feature(name, constant=labels[0], text=text)
         return Feature(name, labels, text=text)
 

@@ -17,6 +17,8 @@ from tenfill.problem import Axis, fold_of
 SAMPLE = 1 << 16  # cells of each variable
 FEWEST = 20  # observed cells, below which any pattern may be chance
 FEW_LEVELS, MOST_CATEGORIES = 12, 100
+FEW_LABELS = 30  # each of which is one more channel to solve
+REPEATS = 5  # cells for each label
 DRY = 0.3  # the share of zeros from which a variable is intermittent
 SKEWED = 2.0  # the upper tail's length over the lower's
 # The log likelihood that a warp must gain for each cell: it costs the low-rank models their sums of parts.
@@ -57,6 +59,11 @@ def kind_of(values: np.ndarray, axes: Sequence[Axis], asked: str = "") -> Number
     if asked == "positive" or (not base.levels and levels[0] >= 0 and is_skewed(observed)):
         return warped(base, levels, observed, list(lines.values()), insist=bool(asked))
     return base
+
+
+def are_few(labels: int, cells: int) -> bool:
+    """Whether so many labels in so many cells are a category unasked, and not names or notes."""
+    return labels <= min(FEW_LABELS, max(2, cells / REPEATS))
 
 
 def lines_of(axes: Sequence[Axis], shape: tuple[int, ...]) -> list[Space]:

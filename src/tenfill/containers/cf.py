@@ -89,8 +89,10 @@ def is_numeric(source: xr.Variable) -> bool:
     """Whether this is an array of numbers. NetCDF's lists of varying length only claim to be."""
     if source.dtype.kind not in "iufc" or not source.ndim or not source.size:
         return False
-    lazily_read = "dtype" in source.encoding and not source.chunks
-    return not lazily_read or source[(slice(1),) * source.ndim].values.dtype != object
+    # Such lists have no marker of gaps, and a look at one cell may unpack a whole chunk.
+    is_marked = any(key in source.encoding or key in source.attrs for key in _MARKS)
+    is_doubted = "dtype" in source.encoding and not (source.chunks or is_marked)
+    return not is_doubted or source[(slice(1),) * source.ndim].values.dtype != object
 
 
 def is_flag(source: xr.Variable) -> bool:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 from scipy.special import ndtr, ndtri
 
 from tenfill.errors import check_range
@@ -158,6 +157,8 @@ class Intermittent(Number):
         )
 
     def tuned(self, guess: Guess, truth: np.ndarray, weights: np.ndarray) -> Self:
+        from scipy.optimize import isotonic_regression  # slow to import
+
         unit = 1e-5 * np.abs(truth).max() + 1e-300
         # Cells that the fill cannot tell apart share a band.
         steps = np.rint(guess.mean / unit)

@@ -164,11 +164,14 @@ class Result(_Outcome):
         """The root mean square of `std` over the gaps in numbers. None if none of those was held out."""
         return self._rmse([name for name in self._entries if name not in self._categories])
 
+    @cached_property
+    def _fills(self) -> dict[Hashable, int]:
+        return {name: own["filled"] for name, own in zip(self._entries, self._figures[0], strict=True)}
+
     def _rmse(self, names: Collection[Hashable]) -> float | None:
-        counts, norms = self._figures
-        filled = {n: own["filled"] for n, own in zip(self._entries, counts, strict=True) if n in names}
+        norms = self._figures[1]
         known = [name for name in names if not math.isnan(norms.get(name, math.nan))]
-        cells = sum(filled[name] for name in known)
+        cells = sum(self._fills[name] for name in known)
         return math.hypot(*(norms[name] for name in known)) / math.sqrt(cells) if cells else None
 
     @cached_property

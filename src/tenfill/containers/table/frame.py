@@ -48,8 +48,10 @@ class Table:
             variables = list(frame)
         self._keys = self._find_keys(keys, variables or (), day_first)
         self._fixed = {*hints.computed, *(name for k in self._keys for name in k.columns)}
-        self._names = self._choose(variables)
-        self._context = [name for name in self._measurements() if name not in variables] if variables else []
+        # Dictionaries, which keep their order and are quick to search in a table of thousands of columns.
+        self._measured = {name: None for name, column in frame.items() if not self._role(name, column)}
+        self._names = dict.fromkeys(self._choose(variables))
+        self._context = [name for name in self._measured if name not in self._names]
         self._grid = span(self._keys, len(frame), len(self._names) + len(self._context))
         if not self._keys and hints.spacers is not None and not add_rows:
             self._grid = in_order(~hints.spacers)
@@ -89,7 +91,7 @@ class Table:
             _check_names([cells], self._frame.columns)
             return self._grid.scatter(_marks(self._frame[cells]))
         if isinstance(cells, pd.DataFrame):
-            if cells.columns.intersection(self._names).empty:
+            if cells.columns.intersection(list(self._names)).empty:
                 raise InputError(
                     "The marks have none of the table's value columns. Give them its column names."
                 )
@@ -174,15 +176,12 @@ class Table:
                 if _numbers(column := self._frame[name]) is None and not self._is_category(column):
                     raise refusal(name, self._labels(column))
             return [name for name in self._frame if name in variables]
-        if not (names := self._measurements()):
+        if not (names := list(self._measured)):
             raise InputError(
                 f"No column holds measurements among: {listed(self._frame.columns)}. "
                 "To fill a category, flags or coordinates, name them with variables= (--var)."
             )
         return names
-
-    def _measurements(self) -> list[Hashable]:
-        return [name for name, column in self._frame.items() if not self._role(name, column)]
 
     def _role(self, name: Hashable, column: pd.Series) -> str | None:
         """Why a column is not filled unasked. None for measurements."""
@@ -199,7 +198,7 @@ class Table:
         return "flags" if is_label(name, numbers[column.notna().to_numpy()]) else None
 
     def _is_category(self, column: pd.Series) -> bool:
-        role = self._role(column.name, column)
+        role = None if column.name in self._measured else self._role(column.name, column)
         if column.name in self._fixed or role not in ("text", "flags", "category"):
             return False
         if role == "flags" and isinstance(self._data, pd.Series):  # nobody had to name it
@@ -300,7 +299,7 @@ class Table:
         rows = len(self._data)
         if marks.shape in ((rows,), (rows, 1), ()):
             return np.broadcast_to(marks.ravel(), rows)
-        for names in (list(self._frame), self._names):
+        for names in (list(self._frame), list(self._names)):
             if marks.shape in ((rows, len(names)), (1, len(names)), (len(names),)):
                 if name in names:
                     return np.broadcast_to(marks[..., names.index(name)], rows)

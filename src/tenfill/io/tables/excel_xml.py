@@ -17,15 +17,17 @@ CellValues = Mapping[int, Mapping[int, float | str]]  # by row and column, from 
 _ROW = re.compile(
     r"<(?P<prefix>(?:\w+:)?)row\b(?P<tag>[^>]*?)(?:/>|>(?P<body>.*?)</(?P=prefix)row>)", re.DOTALL
 )
-_CELL = re.compile(r"<(?:\w+:)?c\b(?P<tag>[^>]*?)(?:/>|>.*?</(?:\w+:)?c>)", re.DOTALL)
+# A cell and the name of its column. It skips from tag to tag, since a sheet has millions.
+_CELL = re.compile(
+    r"""(<(?:\w+:)?c\b(?:[^>]*?\sr=["']([A-Z]+))?[^>]*+(?:(?<=/)>|>[^<]*+(?:<(?!/(?:\w+:)?c>)[^<]*+)*+<[^>]*+>))"""
+)
 _FORMULA = re.compile(r"<(?:\w+:)?f[ />]")
 _ROW_NUMBER = re.compile(r"""\br=["'](\d+)""")
-_COLUMN_NAME = re.compile(r"""\br=["']([A-Z]+)""")
 _RANGES = re.compile(
     r"(<(?:\w+:)?(?:table|autoFilter|sortState|sortCondition|conditionalFormatting|dataValidation)\b"
     r"""[^>]*?\s(?:sq)?ref=["'])([^"']*)"""
 )
-_STYLE = re.compile(r"""\ss=["']\d+["']""")
+_STYLE = re.compile(r"""[^>]*?(\ss=["']\d+["'])""")
 
 
 def formulas(xml: str) -> Iterator[tuple[int, int]]:
@@ -33,14 +35,14 @@ def formulas(xml: str) -> Iterator[tuple[int, int]]:
     if _FORMULA.search(xml):
         for number, row in _rows(xml):
             if _FORMULA.search(row[0]):
-                yield from ((number, column) for column, cell in _cells(row) if _FORMULA.search(cell[0]))
+                yield from ((number, column) for column, cell in _cells(row).items() if _FORMULA.search(cell))
 
 
 def edited(xml: str, changes: CellValues, like_row: int) -> str:
     """The sheet with these cells set. A cell keeps its style, and a new one takes that of `like_row`."""
     rows = dict(_rows(xml))
     prefix = rows[like_row]["prefix"]
-    styles = {column: _style(cell) for column, cell in _cells(rows[like_row])}
+    styles = {column: _style(cell) for column, cell in _cells(rows[like_row]).items()}
     numbers, pieces, done = list(rows), [], 0
     for number in sorted(changes):
         if row := rows.get(number):
@@ -70,16 +72,16 @@ def _rows(xml: str) -> Iterator[tuple[int, re.Match[str]]]:
         yield number, row
 
 
-def _cells(row: re.Match[str]) -> Iterator[tuple[int, re.Match[str]]]:
-    column = -1
-    for cell in _CELL.finditer(row["body"] or ""):
-        stated = _COLUMN_NAME.search(cell["tag"])
-        column = _column_number(stated[1]) if stated else column + 1
-        yield column, cell
+def _cells(row: re.Match[str]) -> dict[int, str]:
+    cells, column = {}, -1
+    for cell, name in _CELL.findall(row["body"] or ""):
+        column = _column_number(name) if name else column + 1
+        cells[column] = cell
+    return cells
 
 
-def _style(cell: re.Match[str]) -> str:
-    return "".join(_STYLE.findall(cell["tag"]))
+def _style(cell: str) -> str:
+    return found[1] if (found := _STYLE.match(cell)) else ""
 
 
 def _row(
@@ -90,13 +92,12 @@ def _row(
     ns: str,
 ) -> str:
     """`ns` is the namespace prefix that the sheet gives its tags."""
-    old = dict(_cells(row)) if row else {}
-    cells = {column: cell[0] for column, cell in old.items()}
+    cells = _cells(row) if row else {}
     for column, value in values.items():
         place = f"{_column_name(column)}{number + 1}"
         if _FORMULA.search(cells.get(column, "")):
             raise InputError(f"Cell {place} has a formula that would be lost. Paste its value, or use --var.")
-        style = _style(old[column]) if column in old else styles.get(column, "")
+        style = _style(cells[column]) if column in cells else styles.get(column, "")
         if isinstance(value, str):  # an inline string is never taken for a formula
             content = f' t="inlineStr"><{ns}is><{ns}t xml:space="preserve">{escape(value)}</{ns}t></{ns}is>'
         elif isinstance(value, bool):

@@ -1,4 +1,4 @@
-"""Write the guide's synthetic files into the current folder: sea.nc, sensors.csv, cells.tif and days/."""
+"""Write the guide's synthetic files into the current folder: sea.nc, two tables, cells.tif and days/."""
 
 from pathlib import Path
 
@@ -57,6 +57,21 @@ def sensors(rng: np.random.Generator) -> pd.DataFrame:
     )
 
 
+def tower(rng: np.random.Generator) -> pd.DataFrame:
+    """A year of hourly carbon flux, which also follows a drought that the table does not record."""
+    times = pd.date_range("2023-01-01", periods=365 * 24, freq="h", name="time")
+    summer, noon = (-np.cos(2 * np.pi * np.arange(len(times)) / hours) for hours in (len(times), 24))
+    cloud, warmth, drought = (smooth_noise(rng, times.shape, (hours,)) for hours in (8, 40, 60))
+    light = np.maximum(noon + 0.35 * summer, 0) * 700 / (1 + np.exp(cloud - 1))
+    temperature = 9 + 9 * summer + 3 * noon + 3 * warmth
+    uptake = (14 + 9 * summer) * (1 - 0.15 * drought) * light / (light + 250)
+    flux = 2.5 * np.exp(0.07 * (temperature - 10)) - uptake + rng.normal(0, 1 + 0.1 * uptake)
+    for length in [*rng.integers(1, 12, 220), *rng.integers(24, 96, 10), 200, 336]:
+        start = rng.integers(len(times) - length)
+        flux[start : start + length] = np.nan
+    return pd.DataFrame({"NEE": flux, "light": light, "temperature": temperature}, times).round(2)
+
+
 def cells(rng: np.random.Generator) -> np.ndarray:
     """A 16-bit time lapse of drifting cells, in which the scanner wrote zeros for the lines it dropped."""
     frame, row, column = np.ogrid[:12, :80, :96]
@@ -77,4 +92,5 @@ if __name__ == "__main__":
     for step, day in enumerate(fortnight.indexes["time"]):
         fortnight.isel(time=[step]).to_netcdf(f"days/sea_{day:%Y%m%d}.nc")
     sensors(np.random.default_rng(0)).to_csv("sensors.csv")
+    tower(np.random.default_rng(0)).to_csv("tower.csv")
     tifffile.imwrite("cells.tif", cells(np.random.default_rng(0)))

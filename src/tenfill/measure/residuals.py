@@ -21,7 +21,6 @@ SUREST = 50.0  # boxes' worth, beyond which the kernels' own misfit outweighs ch
 # Evidence for: a variable is like the rest, in boxes; a pair is like the rest, in cells; a tail is normal.
 FOR_MIXES, FOR_PAIRS, FOR_TAILS = 4.0, 10.0, 2.0
 ROUNDS = 60
-POWER = 1.0
 
 
 def texture_of(exam: Exam, errors: np.ndarray, told: np.ndarray) -> Texture:
@@ -29,10 +28,24 @@ def texture_of(exam: Exam, errors: np.ndarray, told: np.ndarray) -> Texture:
     ratios = errors.real * (2**0.5 if np.iscomplexobj(errors) else 1) / np.maximum(told, 1e-30)
     usual = exam.by_variable(told) / np.maximum(exam.by_variable(np.ones_like(told)), 1)
     # A cell counts as it does in a sum: by the size of its error.
-    sizes = np.minimum(told / np.maximum(usual[exam.variables], 1e-30), 4) ** POWER
+    sizes = np.minimum(told / np.maximum(usual[exam.variables], 1e-30), 4)
     tamed, block = ratios.clip(-WILDEST, WILDEST), exam.sheets[0].block
-    found = mixes(exam, tamed, sizes), loadings(exam, tamed, sizes), quantiles(exam, ratios)
+    shapes = quantiles(exam, ratios)
+    kept = linearity(shapes.clip(-WILDEST, WILDEST))
+    found = mixes(exam, tamed, sizes, kept), loadings(exam, tamed, sizes, kept), shapes
     return Texture(block.roughness, *(Fitted.of(x.astype(np.float32)) for x in found))
+
+
+def linearity(shapes: np.ndarray) -> np.ndarray:
+    """The share of a weak correlation between normal scores that is left once they take each shape."""
+    chances = np.exp(-(SCORES**2) / 2) / np.exp(-(SCORES**2) / 2).sum()
+    shapes = shapes - (shapes @ chances)[:, None]
+    return ((shapes @ (chances * SCORES)) ** 2 / (shapes**2 @ chances + 1e-30)).clip(0.4, 1)
+
+
+def of_scores(correlations: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """Those that the normal scores need, for the errors to have these. A full one loses nothing."""
+    return correlations / (kept + (1 - kept) * np.minimum(np.abs(correlations), 1) ** 1.5)
 
 
 def spread_out(exam: Exam, cells: np.ndarray) -> np.ndarray:
@@ -45,7 +58,7 @@ def spread_out(exam: Exam, cells: np.ndarray) -> np.ndarray:
     return whole.reshape(-1, *whole.shape[len(variables) :])
 
 
-def mixes(exam: Exam, ratios: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def mixes(exam: Exam, ratios: np.ndarray, sizes: np.ndarray, kept: np.ndarray) -> np.ndarray:
     """Variables x knots of depth x kernels along each axis."""
     block = exam.sheets[0].block
     ties, within = (
@@ -65,6 +78,8 @@ def mixes(exam: Exam, ratios: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
     measured = np.stack([sums(sizes * share) for share in hats(exam.depths)], axis=1)
     design = Design(sides, counts)
+    together, most = (measured[..., at] @ design.rings.T for at in (0, 1))
+    measured[..., 0] = (most * of_scores(together / (most + 1e-30), kept[:, None, None])) @ design.inside.T
     # Each depth starts from all, and each variable from all at its depth.
     mix = design.start
     for pooled in ((0, 1), (0,), ())[: 2 + (len(measured) > 1)]:
@@ -151,7 +166,7 @@ class Design:
         return mix / mix.sum(axis=-1, keepdims=True)
 
 
-def loadings(exam: Exam, ratios: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def loadings(exam: Exam, ratios: np.ndarray, sizes: np.ndarray, kept: np.ndarray) -> np.ndarray:
     """Variables x factors, from the places at which two variables are held out together."""
     count = len(exam.shares)
     if count == 1:
@@ -161,13 +176,17 @@ def loadings(exam: Exam, ratios: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     paired = np.vdot(weights.sum(0), squares.sum(0)) - np.vdot(weights, squares)
     usual = (np.square(errors.sum(0)).sum() - np.vdot(errors, errors)) / (paired + FOR_PAIRS * count)
     if count > MOST_PAIRED:
-        return np.full((count, 1), np.sqrt(max(usual, 0)))
+        return np.full((count, 1), np.sqrt(of_scores(max(usual, 0), kept.mean()).clip(max=1)))
     most = squares @ weights.T
     correlations = (errors @ errors.T + FOR_PAIRS * usual) / (np.sqrt(most * most.T) + FOR_PAIRS)
+    correlations = of_scores(correlations, np.sqrt(np.outer(kept, kept)))
     np.fill_diagonal(correlations, 1)
-    strengths, factors = np.linalg.eigh(correlations.astype(float))
+    # Among many variables, chance would crowd out the weak factor that they share, which sums depend on.
+    shared = np.clip((correlations.sum() - count) / (count * (count - 1)), 0, 1) * (count > FACTORS + 1)
+    strengths, factors = np.linalg.eigh(correlations - shared)
     rest = count - min(count - 1, FACTORS)
     found = factors[:, rest:] * np.sqrt((strengths[rest:] - max(strengths[:rest].mean(), 0)).clip(0))
+    found = np.column_stack([found, np.full(count, np.sqrt(shared))])
     return found / np.maximum(np.linalg.norm(found, axis=1, keepdims=True), 1)
 
 

@@ -13,7 +13,7 @@ from tenfill.solver.block import Stage
 from tenfill.threads import each
 
 FITTED_CELLS = 20_000
-SPAN = 2.5
+SPAN, TILTS = 2.5, (-0.8, 0.5)
 FITTED_NUMBERS = 12  # that are learned of each variable, in effect
 # Cells' worth of evidence for: a sign says nothing; a variable is like the rest; a depth is like the rest.
 FOR_SIGNS, FOR_VARIABLES, FOR_DEPTHS = 60.0, 0.3, 6.0
@@ -65,6 +65,8 @@ def calibrate(stage: Stage, exam: Exam) -> tuple[Calibration, np.ndarray]:
         ratios = squares * np.exp(-prior - levels(score + centres[own, 0])[own] - centres[own, 0])
         slopes = log_variance(signs[::stride], ratios[::stride], stride * weights[::stride])
         score = prior + signs @ slopes
+    tilts = tilts_of(exam, score, squares * np.exp(-score), weights)
+    score = score * (1 + tilts[own])
     level = levels(score + centres[own, 0]) + centres[:, 0]
     offsets = np.repeat(level[:, None], len(knots), axis=1)
     ratios = squares * np.exp(-score - level[own])
@@ -95,12 +97,29 @@ def calibrate(stage: Stage, exam: Exam) -> tuple[Calibration, np.ndarray]:
         tuple(slopes.tolist()),
         ranges,
         bend,
+        Fitted.of(tilts),
         Fitted.of(offsets),
         Fitted.of(np.nan_to_num(np.column_stack([least, most]), posinf=-70, neginf=-70)),
         sum(share for label, share in stage.weights.items() if label not in exam.anchor.weights),
         texture_of(exam, -exam.residuals(stage), told),
     )
     return calibration, told
+
+
+def tilts_of(exam: Exam, scores: np.ndarray, ratios: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """How much faster than its score each variable's error grows, by a gamma regression of its own.
+
+    Showers err most where the signs say, and a pressure that other stations give away hardly heeds them.
+    """
+    own, tilts, total = exam.variables, np.zeros(len(exam.shares)), exam.by_variable(weights)
+    usual = exam.by_variable(weights * scores)
+    for _ in range(6 if len(tilts) > 1 else 0):
+        shares = weights * ratios * np.exp(-tilts[own] * scores)
+        shares /= exam.by_variable(shares)[own] + 1e-300
+        mean, square = (exam.by_variable(shares * x) for x in (scores, scores**2))
+        slope = usual - total * mean + FOR_SIGNS * tilts
+        tilts -= (slope / (total * (square - mean**2) + FOR_SIGNS)).clip(-0.25, 0.25)
+    return tilts.clip(*TILTS)
 
 
 def anchor_misses(exam: Exam, chosen: np.ndarray) -> np.ndarray:

@@ -29,6 +29,7 @@ class Calibration:
         centres: Of each sign, for each variable.
         ranges: Of each sign about its centre, over the held-out cells. Its slope is not trusted beyond.
         curve: Knots of a correction by the sum of the signs.
+        tilts: For each variable, how much faster than the signs say its error grows.
         offsets: For each variable, at each knot of depth.
         reached: For each variable, the least and greatest variance that the anchor gave a held-out cell.
         others: The share of the fill that is not the anchor's.
@@ -40,6 +41,7 @@ class Calibration:
     slopes: tuple[float, ...]
     ranges: tuple[tuple[float, float], ...]
     curve: tuple[tuple[float, float], ...]
+    tilts: Fitted
     offsets: Fitted
     reached: Fitted
     others: float
@@ -60,6 +62,9 @@ class Calibration:
         ]
         score = terms[0] + fade * sum(terms[LOCAL]) + sum(terms[LOCAL.stop :])
         logarithm = signs[0] + score + self.curve[0][1]
+        logarithm += own(self.tilts.array) * (
+            score + signs[0] + xp.minimum(xp.maximum(prior, least), most) - prior
+        )
         for (left, low), (right, high) in pairwise(self.curve):
             logarithm += (high - low) / max(right - left, 1e-6) * (clamp(score, left, right) - left)
         # Nearer to the data than any held-out cell, other stages need not gain as fast as the anchor.

@@ -62,6 +62,16 @@ def _rounded(number: float, digits: int) -> str:
     return f"{float(f'{number:.{digits}g}'):,.12g}"
 
 
+def detached(figure: Any) -> Any:
+    """A view would keep its whole draw in memory."""
+    if type(figure) is dict:
+        return {key: detached(part) for key, part in figure.items()}
+    if type(figure) is tuple:
+        return tuple(map(detached, figure))
+    copy = getattr(figure, "copy", None) or getattr(figure, "clone", None)
+    return copy() if callable(copy) else figure
+
+
 def over(figures: Sequence[Any], statistic: Statistic) -> Any:
     """The statistic of figures that are alike, in their own form."""
     first = figures[0]

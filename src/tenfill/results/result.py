@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -19,7 +20,7 @@ from tenfill.numerics.tiles import Box
 from tenfill.plan.gaps import as_floats, count
 from tenfill.plan.jobs import Entry, Job, Plan
 from tenfill.results.audits import audits
-from tenfill.results.estimate import Estimate, check_count, score_of
+from tenfill.results.estimate import Estimate, check_count, detached, score_of
 from tenfill.results.wording import describe_fill, describe_separation
 from tenfill.separation.robust_pca import Separation
 from tenfill.solver.engine import Report
@@ -220,13 +221,23 @@ class Result(_Outcome):
         score_of(level)
         if not callable(function):
             raise InputError("estimate takes a function of the filled data, such as lambda data: data.sum().")
-        return Estimate.of(self._computed([function(draw) for draw in self.draws(n, seed)]), level)
+        return Estimate.of(self._computed([detached(function(draw)) for draw in self.draws(n, seed)]), level)
 
     @cached_property
     def _samplers(self) -> list[Any]:
         for _, answer in self._solved:
             check_measured(answer)
+        if unknown := self._unknown_errors():
+            warnings.warn(
+                f"The error of {', '.join(unknown)} is not known, so its draws and intervals hold the fill. "
+                "It needs more observed cells.",
+                stacklevel=4,
+            )
         return [self._sampler(job, answer) for job, answer in self._solved]
+
+    def _unknown_errors(self) -> list[str]:
+        norms = self._figures[1].items()
+        return [self._entries[name].variable.title for name, size in norms if math.isnan(size)]
 
     def _sampler(self, job: Job, answer: Recovery) -> Any:
         return Sampler(job.problem(), answer, limits_of(job))

@@ -33,6 +33,9 @@ class LazyResult(Result):
         totals = [dict(zip(keys, own, strict=True)) for keys, own in zip(named, sums, strict=True)]
         return totals, {name: math.hypot(*own.flat) for name, own in zip(std, norms, strict=True)}
 
+    def _unknown_errors(self) -> list[str]:
+        return super()._unknown_errors() if "_figures" in vars(self) else []  # which would take a pass
+
     def _sampler(self, job: Job, answer: Recovery) -> LazySampler:
         return LazySampler(job, answer)
 

@@ -1,9 +1,11 @@
 import dask
+import dask.array as da
 import numpy as np
 import pytest
 import xarray as xr
 
 import tenfill
+from tenfill.tiled import worker
 from tenfill.tiled.running import Run
 
 
@@ -22,3 +24,14 @@ def test_lazy_draws_are_true_across_tiles_and_keep_their_kinds(sea, made, tmp_pa
     assert 0.8 < np.mean(((low.sst <= truth) & (truth <= high.sst)).values[gaps.sst]) < 0.97
     total = result.estimate(lambda each: each.sst.sum(), 4)
     assert total.value.item() == pytest.approx(np.mean([draw.sst.sum() for draw in draws]))
+
+
+def test_nothing_is_solved_until_a_draw_is_computed_and_it_keeps_to_its_bounds(made, monkeypatch):
+    given = made.gaps(made.smooth((30, 30)) + made.noise((30, 30)))
+    result = tenfill.fill(da.from_array(given, 11), effort="quick", bounds=(-0.5, 0.5))
+    with monkeypatch.context() as patched:
+        patched.setattr(worker, "refill", None)
+        (draw,) = result.draws(1)
+    gaps = draw.compute()[np.isnan(given)]
+    assert (gaps.min(), gaps.max()) == (-0.5, 0.5)
+    assert len(np.unique(gaps)) > 10

@@ -4,51 +4,43 @@ Held-out cells are too few to show an error that small, though it is much of tha
 It is that of a regression of each variable: on the rest of its row in a table, and else on a constant.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from tenfill.kinds.coding import Coding
-from tenfill.problem import Problem, variable_of
+from tenfill.core.within_rows import Sample
 
 FEATURES = 24  # principal components of a table's rows
 MOST = 0.8  # of a cell's variance
 
 
+@dataclass(frozen=True)
 class Leverage:
-    def __init__(self, filled: Problem, cells: np.ndarray, table: bool) -> None:
-        """Of the cells at these flat indices. What the problem marks as wanted was not observed."""
-        shape, split = filled.values.shape, Coding(filled.variables, ()).split
-        numbers = variable_of(filled.axes, shape)
-        known = ~split(filled.wanted).reshape(numbers.size, -1)
-        index = np.unravel_index(cells, shape)
-        self._variables = np.broadcast_to(numbers, shape)[index]
-        self._effects = 1 / np.sqrt(known.sum(axis=1) + 1.0)[self._variables, None]
-        if table and 1 < len(known) < known.shape[1]:
-            rows = np.arange(known.shape[1]).reshape(
-                [1 if a in filled.variables else n for a, n in enumerate(shape)]
-            )
-            rows = np.broadcast_to(rows, shape)[index]
-            features = components(split(filled.values.real).reshape(known.shape).T)
-            self._effects = np.zeros((len(cells), features.shape[1]))
-            for variable in np.unique(self._variables):
-                own, seen = self._variables == variable, features[known[variable]]
-                root = np.linalg.cholesky(np.linalg.inv(seen.T @ seen + np.eye(seen.shape[1])))
-                self._effects[own] = features[rows[own]] @ root
-        shares = (self._effects**2).sum(axis=1)
-        self._effects *= np.sqrt(np.minimum(1, MOST / shares))[:, None]
-        self._rest, self._count = np.sqrt(1 - np.minimum(shares, MOST)), len(known)
+    variables: np.ndarray  # of each cell
+    effects: np.ndarray  # cells x coefficients: what a standard error in each does to the cell's score
 
-    def added(self, scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    @staticmethod
+    def of_means(variables: np.ndarray, observed: np.ndarray) -> "Leverage":
+        """Each variable has that many observed cells."""
+        return Leverage(variables, 1 / np.sqrt(observed + 2.0)[variables, None])
+
+    @staticmethod
+    def of_regressions(table: Sample) -> "Leverage":
+        variances, axes = (x[..., -FEATURES:] for x in np.linalg.eigh(table.rows.T @ table.rows))
+        some = variances > 1e-6 * len(table.rows)
+        features = table.rows @ axes[:, some] * np.sqrt(len(table.rows) / variances[some])
+        features = np.column_stack([np.ones(len(features)), features])
+        effects = np.zeros((len(table.row), features.shape[1]))
+        for column in np.unique(table.column):
+            own, seen = table.column == column, features[table.known[:, column]]
+            root = np.linalg.cholesky(np.linalg.inv(seen.T @ seen + np.eye(seen.shape[1])))
+            effects[own] = features[table.row[own]] @ root
+        return Leverage(
+            table.column, effects * np.sqrt(np.minimum(1, MOST / np.vecdot(effects, effects)))[:, None]
+        )
+
+    def __call__(self, scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The scores, a share of whose variance is now that of one draw of the coefficients."""
-        coefficients = rng.standard_normal((self._count, self._effects.shape[1]))
-        return self._rest * scores + np.vecdot(self._effects, coefficients[self._variables])
-
-
-def components(rows: np.ndarray) -> np.ndarray:
-    """A constant and the rows' principal components, each with a mean square of 1."""
-    rows = np.nan_to_num(rows.astype(float))
-    rows /= np.abs(rows).max(axis=0) + 1e-300
-    rows -= rows.mean(axis=0)
-    rows /= rows.std(axis=0) + 1e-12
-    variances, axes = (x[..., -FEATURES:] for x in np.linalg.eigh(rows.T @ rows / len(rows)))
-    some = variances > 1e-6
-    return np.column_stack([np.ones(len(rows)), rows @ axes[:, some] / np.sqrt(variances[some])])
+        coefficients = rng.standard_normal((self.variables.max() + 1, self.effects.shape[1]))
+        rest = np.sqrt(1 - np.vecdot(self.effects, self.effects))
+        return rest * scores + np.vecdot(self.effects, coefficients[self.variables])

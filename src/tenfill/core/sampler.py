@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from tenfill.arrays import Array, is_complex, moved_to, to_host
 from tenfill.core.apply import Recovery
 from tenfill.core.leverage import Leverage
+from tenfill.core.within_rows import MOST_COLUMNS, Sample, WithinRows, columns_of
 from tenfill.errors import InputError
 from tenfill.kinds.coding import Coding
 from tenfill.kinds.number import Number
@@ -24,7 +25,7 @@ def check_measured(recovery: Recovery) -> None:
     if recovery.std is None:
         raise InputError(
             "This fill held no cells out, so its error is not known and nothing can be drawn. "
-            "Use the method 'auto', or a model that it learned."
+            "That takes the method 'auto' or a model that it learned, and several observed cells."
         )
 
 
@@ -80,8 +81,7 @@ class Sampler:
             return self._with(each.scatter.fill for each in self._variables)
         common = np.random.default_rng([0, *seed])
         rng = np.random.default_rng([1, *seed, *tile])
-        noise, leverage = self._noise
-        parts = [leverage.added(noise.draw(rng, common), rng) for _ in range(1 + is_complex(self._filled))]
+        parts = [self._scores(rng, common) for _ in range(1 + is_complex(self._filled))]
         ends = pairwise(accumulate((each.places.size for each in self._variables), initial=0))
         return self._with(
             each.draw([part[start:stop].reshape(each.places.shape) for part in parts], rng)
@@ -93,17 +93,28 @@ class Sampler:
             raise InputError("Complex values have no order, and so no interval. Use draws or std.")
         return self._with(each.kind.quantile(each.scatter, score) for each in self._variables)
 
+    def _scores(self, rng: np.random.Generator, common: np.random.Generator) -> np.ndarray:
+        """Standard normal, for each channel of each wanted cell."""
+        noise, steps = self._noise
+        return reduce(lambda scores, step: step(scores, rng), steps, noise.draw(rng, common))
+
     @cached_property
-    def _noise(self) -> tuple[Noise, Leverage]:
+    def _noise(self) -> tuple[Noise, list[Leverage | WithinRows]]:
+        """And what is then done to it."""
         assert self._texture
-        seen, roughness = self._seen, self._texture.roughness
+        seen, texture, roughness = self._seen, self._texture, self._texture.roughness
         cells = np.concatenate([each.places.ravel() for each in self._variables])
         known = ~(seen.wanted | np.isnan(seen.values))
         counts = np.ascontiguousarray(known, np.float32)
         depths = spread(counts, counts, roughness.couplings, roughness.unordered)[1].take(cells)
-        noise = Noise(self._texture, seen.axes, seen.values.shape, cells, depths)
-        table = all(axis in roughness.unordered or axis in seen.variables for axis in range(known.ndim))
-        return noise, Leverage(replace(seen, wanted=~known), cells, table)
+        if (axis := columns_of(seen, roughness)) is None:
+            noise = Noise(texture, seen.axes, known.shape, cells, depths)
+            observed = known.sum(tuple(set(range(known.ndim)) - set(seen.variables))).ravel()
+            return noise, [Leverage.of_means(noise.variables, observed)]
+        table, steps = Sample.of(seen, known, axis, cells), list[Leverage | WithinRows]()
+        if known.shape[axis] <= MOST_COLUMNS:
+            texture, steps = texture.apart(seen.axes, axis), [WithinRows(table)]
+        return Noise(texture, seen.axes, known.shape, cells, depths), [*steps, Leverage.of_regressions(table)]
 
     def _with(self, parts: Iterable[np.ndarray]) -> Array:
         values = np.array(self._filled, order="C")

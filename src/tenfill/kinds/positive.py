@@ -4,14 +4,16 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import gamma, ndtr
 
 from tenfill.errors import check_range
 from tenfill.kinds.number import Guess, Number
 from tenfill.kinds.scatter import Drawer, Scatter
 
 EVIDENCE = 30  # cells' worth, for normal errors on the warped scale
-WIDEST = 10.0  # the mean square of a wet cell over the square of its mean
+# Powers of an exponential variable, and the mean square of each over the square of its mean.
+WEIBULL_POWERS = np.linspace(0, 2, 41)
+WEIBULL_SQUARES = gamma(1 + 2 * WEIBULL_POWERS) / gamma(1 + WEIBULL_POWERS) ** 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -170,18 +172,21 @@ class Intermittent(Number):
         return replace(self, chances=tuple(zip(amounts.tolist(), chances.tolist(), strict=True)))
 
     def drawer(self, gaps: Scatter) -> Drawer:
-        """A cell is wet with its chance, and then by a lognormal amount that has its mean and spread."""
+        """A cell is wet with its chance, and then by a Weibull amount that gives it its mean and spread."""
         mean, std = self._unrounded(gaps)
-        wet = np.interp(mean, *np.transpose(self.chances)) if self.chances else 1.0 * (mean > 0)
-        mean, wet = np.maximum(mean, 0), wet.clip(1e-4, 1)
-        variance = np.log((wet * (1 + (std / np.maximum(mean, 1e-6 * std + 1e-300)) ** 2)).clip(1, WIDEST))
-        amounts, widths = mean / wet * np.exp(-variance / 2), np.sqrt(variance)
-        amounts *= gaps.fill.sum() / (mean.sum() or 1)  # as the fill shares out the total
+        seen, total = gaps.given[gaps.given > 0].astype(float), max(mean.sum(), 0)
+        # A cell that may be far off may be wet, whatever is expected there.
+        mean = np.maximum(mean, std**2 * seen.sum() / (seen @ seen) if len(seen) else 0)
+        wet = np.interp(mean, *np.transpose(self.chances)) if self.chances else np.ones_like(mean)
+        mean *= total / (mean.sum() or 1)  # which the fill shares out too
+        square = 1 + (std / np.maximum(mean, 1e-3 * std + 1e-300)) ** 2  # over that of the mean
+        wet = np.minimum(wet.clip(1e-4, 1), WEIBULL_SQUARES[-1] / square)
+        powers = np.interp(wet * square, WEIBULL_SQUARES, WEIBULL_POWERS)
+        amounts = mean / wet / gamma(1 + powers)
 
         def draw(scores: np.ndarray) -> np.ndarray:
             above = ndtr(-scores[:, 0]) / wet  # among the wet
-            amount = amounts * np.exp(-widths * ndtri(above.clip(1e-3, 1 - 1e-3)))
-            return self.allowed(np.where(above < 1, amount, 0.0))
+            return self.allowed(np.where(above < 1, amounts * (-np.log(above.clip(1e-4, 1))) ** powers, 0.0))
 
         return draw
 

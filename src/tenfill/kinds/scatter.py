@@ -7,9 +7,11 @@ import numpy as np
 
 SCORES = np.linspace(-3.5, 3.5, 29)  # at which an error's quantiles are known
 NEAREST = 1 / 8  # in expected errors: values that scatter on one side of a limit cannot average less
+FURTHEST = 5.0  # in expected errors, that a draw may always go from its fill
 
 _FINE = np.linspace(SCORES[0], SCORES[-1], 113)
 _CHANCES = np.exp(-(_FINE**2) / 2) / np.exp(-(_FINE**2) / 2).sum()
+_TAIL = 12  # of those scores, beyond which a limit takes little
 
 Drawer = Callable[[np.ndarray], np.ndarray]  # from scores, cells x channels, to the cells' values
 
@@ -31,45 +33,83 @@ class Scatter:
         return float(np.interp(score, SCORES, self.quantiles))
 
     def about(self, mean: np.ndarray, std: np.ndarray, low: float, high: float, power: float = 1.0) -> Drawer:
-        """Values with that mean and spread, whose power has the shape of the errors.
-
-        Cutting them off at a limit would move their mean. So each cell takes, from the shapes that
-        are cut off ever deeper, the one whose mean lies as many spreads from the limit as its own does.
-        """
-        shape = np.interp(_FINE, SCORES, self.quantiles) + 1e-6 * _FINE
-        shape -= _CHANCES @ shape
-        shape /= np.sqrt(_CHANCES @ shape**2)
-        upward = (mean - low <= high - mean) | (power != 1)
-        with np.errstate(all="ignore"):  # a cell with no error, or with no limit, is near none
-            room = np.where(upward, mean - low, high - mean) / std
-        tables, rows, sizes = [shape[None]], np.zeros(len(mean), int), std.copy()
-        for side, sign in ((upward, 1), (~upward, -1)):
-            if (near := side & (room < (-(sign * shape).min() if power == 1 else 100))).any():
-                shapes, rooms = _cut_off(sign * shape[::sign], power)
-                own = np.sqrt(rooms[1:] * rooms[:-1]).searchsorted(room[near])
-                rows[near] = sum(map(len, tables)) + own
-                # The step between two shapes goes into the spread, and not into the mean.
-                sizes[near] *= np.maximum(room[near], NEAREST) / rooms[own]
-                mean = mean.copy()
-                mean[near] += sign * std[near] * np.maximum(NEAREST - room[near], 0)
-                tables.append(sign * shapes[:, ::sign])
-        table, rows = np.concatenate(tables).ravel(), rows * len(_FINE)
+        """Values within the limits, with that mean and spread, whose power has the shape of the errors."""
+        shapes = Shapes(self.quantiles, low, high, power)
+        means, sizes, rows = shapes.matched(mean, std)
+        # The long tails come of cells that seemed safe, and would take a doubtful one out of all reason.
+        seen = self.given.real
+        least, most = np.fmin.reduce(seen, axis=None), np.fmax.reduce(seen, axis=None)
+        low = np.maximum(low, np.fmin(least - (most - least) / 2, mean - FURTHEST * std))
+        high = np.minimum(high, np.fmax(most + (most - least) / 2, mean + FURTHEST * std))
+        table, starts = shapes.table.ravel(), rows * len(_FINE)
 
         def draw(scores: np.ndarray) -> np.ndarray:
             places = ((scores[:, 0] - _FINE[0]) / (_FINE[1] - _FINE[0])).clip(0, len(_FINE) - 1.001)
-            below = places.astype(int)
-            first = table[rows + below]
-            return (mean + sizes * (first + (places - below) * (table[rows + below + 1] - first))).clip(
-                low, high
-            )
+            steps = places.astype(int)
+            below, above = table[starts + steps], table[starts + steps + 1]
+            return (means + sizes * (below + (places - steps) * (above - below))).clip(low, high)
 
         return draw
+
+
+class Shapes:
+    """The shape of the errors, and the same cut off ever deeper at each limit: all of mean 0 and spread 1.
+
+    Clipping a draw would move its mean. So a cell takes the shape whose mean lies as many spreads
+    from the limit as its own does.
+    """
+
+    def __init__(self, quantiles: np.ndarray, low: float, high: float, power: float) -> None:
+        shape = np.interp(_FINE, SCORES, quantiles) + 1e-6 * _FINE
+        shape -= _CHANCES @ shape
+        shape /= np.sqrt(_CHANCES @ shape**2)
+        self.low, self.high, self.warped, self.table = low, high, power != 1, shape[None]
+        self.sides = []  # each limit, which way is inwards, its first row, and each row's room
+        for limit, sign in ((low, 1), (high, -1))[: 2 - self.warped]:
+            if np.isfinite(limit):
+                shapes, rooms = _cut_off(sign * shape[::sign], power)
+                self.sides.append((limit, sign, len(self.table), rooms))
+                self.table = np.concatenate([self.table, sign * shapes[:, ::sign]])
+
+    def matched(self, mean: np.ndarray, std: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each cell's mean, spread and row. One that reaches both limits asks for what the far one takes."""
+        # Values between two limits can spread only so far, and then they all lie at those.
+        below, above = (np.sqrt(np.maximum(x, NEAREST * std)) for x in (mean - self.low, self.high - mean))
+        std = np.minimum(std, 0.8 * np.minimum(below, 1e150) * np.minimum(above, 1e150))
+        means, sizes, rows = self._nearest(mean, std)
+        ends = means[:, None] + sizes[:, None] * self.table[:, [_TAIL, -1 - _TAIL]][rows]
+        slack = 0.01 * sizes
+        both = np.flatnonzero((ends[:, 0] < self.low - slack) | (ends[:, 1] > self.high + slack))
+        aim, asked = means[both], (mean[both], std[both])
+        for _ in range(3 if len(both) else 0):
+            values = (means[both, None] + sizes[both, None] * self.table[rows[both]]).clip(
+                self.low, self.high
+            )
+            got = values @ _CHANCES
+            spread = np.sqrt((values - got[:, None]) ** 2 @ _CHANCES)
+            more = std[both] / np.maximum(spread, std[both] / 1.3)
+            asked = (asked[0] + aim - got).clip(self.low, self.high), asked[1] * more
+            means[both], sizes[both], rows[both] = self._nearest(*asked)
+        return means, sizes, rows
+
+    def _nearest(self, mean: np.ndarray, std: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        means, sizes, rows = mean.copy(), std.copy(), np.zeros(len(mean), int)
+        inwards = np.where((mean - self.low <= self.high - mean) | self.warped, 1, -1)
+        for limit, sign, first, rooms in self.sides:
+            distance = sign * (mean - limit)
+            near = (inwards == sign) & (distance < rooms[-1] * std) & (std > 0)
+            room = np.maximum(distance[near] / std[near], NEAREST)
+            own = np.sqrt(rooms[1:] * rooms[:-1]).searchsorted(room)
+            # The step between two shapes goes into the spread, and not into the mean.
+            means[near], sizes[near] = limit + sign * room * std[near], std[near] * room / rooms[own]
+            rows[near] = first + own
+        return means, sizes, rows
 
 
 def _cut_off(shape: np.ndarray, power: float) -> tuple[np.ndarray, np.ndarray]:
     """Shapes of mean 0 and spread 1, and how far each one's limit lies below its mean, which rises."""
     if power:
-        lifts = np.append(-shape[-2::-1], np.geomspace(-shape[0], 300, 60)[1:])
+        lifts = np.append(-shape[-2::-1], np.geomspace(-shape[0], 300, 60)[1:] if power < 1 else [])
         values = np.maximum(lifts[:, None] + shape, 0) ** (1 / power)
     else:
         values = np.exp(np.geomspace(3, 0.005, 100)[:, None] * (shape - shape[-1]))

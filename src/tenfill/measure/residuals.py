@@ -1,8 +1,8 @@
 """Fit a `Texture` to the errors of held-out cells, by what their sums vary in boxes of every size."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
-from math import ceil, log
+from math import ceil, log, prod
 
 import numpy as np
 from scipy.special import ndtr
@@ -70,21 +70,26 @@ def mixes(exam: Exam, ratios: np.ndarray, sizes: np.ndarray, kept: np.ndarray) -
     sides = [box_sides(block.shape[a], a in smooth) for a in within]
     counts = [len(own) + (a in smooth and len(own) > 2) for a, own in zip(within, sides, strict=True)]
 
-    def sums(weights: np.ndarray) -> np.ndarray:
-        if not weights.any():
-            return np.zeros((len(exam.shares), np.prod([len(own) for own in sides], dtype=int), 3))
+    def measure(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         moments = np.stack([spread_out(exam, weights * ratios**power) for power in range(3)])
-        return np.stack([pair_sums(boxes) for boxes in pyramid(moments, sides)], axis=1)
+        sums = np.stack([pair_sums(boxes) for boxes in pyramid(moments, sides)], axis=1)
+        return sums, design.alike(moments[0])
 
-    measured = np.stack([sums(sizes * share) for share in hats(exam.depths)], axis=1)
-    design = Design(sides, counts)
+    design, shares = Design(sides, counts), hats(exam.depths)
+    some = np.flatnonzero(shares.any(axis=1))
+    sums, alike = zip(*(measure(sizes * shares[knot]) for knot in some), strict=True)
+    measured = np.stack(sums, axis=1)
     together, most = (measured[..., at] @ design.rings.T for at in (0, 1))
     measured[..., 0] = (most * of_scores(together / (most + 1e-30), kept[:, None, None])) @ design.inside.T
+    # What each kernel would make of the first sum.
+    parts = (design.inside * most.clip(0)[..., None, :]) @ np.array(alike)
+    measured = np.concatenate([measured, parts], axis=-1)
     # Each depth starts from all, and each variable from all at its depth.
     mix = design.start
     for pooled in ((0, 1), (0,), ())[: 2 + (len(measured) > 1)]:
         mix = design.fitted(measured.sum(pooled, keepdims=True), mix)
-    return mix.reshape(*mix.shape[:2], *counts)
+    nearest = np.abs(np.arange(len(shares))[:, None] - some).argmin(axis=1)
+    return mix[:, nearest].reshape(len(mix), len(shares), *counts)
 
 
 def box_sides(length: int, ordered: bool) -> list[int]:
@@ -116,41 +121,55 @@ def pair_sums(boxes: np.ndarray) -> np.ndarray:
     return np.stack([np.vecdot(firsts, firsts), np.vecdot(weights, seconds), count], axis=1).astype(float)
 
 
+def product(matrices: Iterable[np.ndarray]) -> np.ndarray:
+    return reduce(np.kron, matrices, np.ones((1, 1)))
+
+
+def crowding(weights: np.ndarray, axis: int) -> np.ndarray:
+    """How often two held-out cells lie each lag apart along the axis, judged from a sample of them."""
+    length, step = weights.shape[axis], prod(weights.shape[axis + 1 :])
+    cells = np.flatnonzero(weights > 0)
+    cells = cells[:: 1 + len(cells) // 2000, None]
+    lags = np.unique(np.geomspace(1, length, 20).astype(int) - 1)
+    inside = cells // step % length + lags < length
+    pairs = (weights.take(cells) * weights.take(cells + lags * step * inside) * inside).sum(axis=0)
+    return np.interp(np.arange(length), lags, pairs / (length - lags)) + 1e-9 * pairs[0]
+
+
 class Design:
-    """What each kernel would make of the sums. A ring is the pairs that first share a box at some shape."""
+    """Boxes of each shape. A ring is the pairs of cells that share one such box, and no smaller one."""
 
     def __init__(self, sides: Sequence[Sequence[int]], counts: Sequence[int]) -> None:
-        def product(matrices: Iterator[np.ndarray]) -> np.ndarray:
-            return reduce(np.kron, matrices, np.ones((1, 1)))
-
+        self.axes = list(zip(sides, counts, strict=True))
         self.inside = product(np.tri(len(own)) for own in sides)  # boxes x rings
         self.rings = product(np.eye(len(own)) - np.eye(len(own), k=-1) for own in sides)  # its inverse
-        self.alike = product(map(self.mean_kernels, sides, counts))  # rings x kernels
         # Until the sums say otherwise, wide kernels are weak.
-        masses = product(
-            kernels(count, np.arange(max(own[-1], 100))).sum(axis=1)[None]
-            for own, count in zip(sides, counts, strict=True)
+        widths = product(
+            kernels(count, np.arange(max(own[-1], 100))).sum(1)[None] for own, count in self.axes
         )
-        self.start = masses**-0.5 / (masses**-0.5).sum()
+        self.start = 1 / widths / (1 / widths).sum()
 
-    @staticmethod
-    def mean_kernels(sides: Sequence[int], count: int) -> np.ndarray:
-        if count == 2:
-            return np.array([[1.0, 1.0], [0.0, 1.0]])
-        lags = np.arange(sides[-1])
-        pairs = np.maximum(1 - lags / np.array(sides)[:, None], 0) * np.where(lags, 2, 1)
-        pairs = np.diff(pairs, axis=0, prepend=0)
-        return pairs @ kernels(count, lags).T / pairs.sum(axis=1, keepdims=True)
+    def alike(self, weights: np.ndarray) -> np.ndarray:
+        """Rings x kernels: each kernel's mean over the pairs of these cells. In gaps, near pairs abound."""
+
+        def along_axis(axis: int, sides: Sequence[int], count: int) -> np.ndarray:
+            if count == 2:
+                return np.array([[1.0, 1.0], [0.0, 1.0]])
+            lags = np.arange(sides[-1])
+            pairs = np.diff(np.maximum(1 - lags / np.array(sides)[:, None], 0), axis=0, prepend=0)
+            pairs *= crowding(weights, axis)
+            return pairs @ kernels(count, lags).T / pairs.sum(axis=1, keepdims=True)
+
+        return product(along_axis(axis, *each) for axis, each in enumerate(self.axes, 2))
 
     def fitted(self, measured: np.ndarray, mix: np.ndarray) -> np.ndarray:
         """Sums of squares are gamma variables, so this is their maximum likelihood, from a mix to lean on.
 
         What the sums fall short by is fitted too, since it tells how smooth the errors are.
         """
-        together, most, boxes = np.moveaxis(measured, -1, 0)
-        pairs = (most @ self.rings.T).clip(0)
-        whole = (pairs @ self.inside.T)[..., None] + 1e-30
-        means = (self.inside * pairs[..., None, :]) @ self.alike / whole
+        together, most, boxes = np.moveaxis(measured[..., :3], -1, 0)
+        parts = measured[..., 3:]
+        means = parts / (parts[..., -1:] + 1e-30)  # the last kernel is 1 for every pair
         design = np.concatenate([means, 1 - means], axis=-2).clip(0) + 1e-6
         share = (together / (most + 1e-30)).clip(0, 1)
         seen, boxes = np.concatenate([share, 1 - share], axis=-1) + 1e-6, np.concatenate([boxes] * 2, axis=-1)
@@ -176,7 +195,7 @@ def loadings(exam: Exam, ratios: np.ndarray, sizes: np.ndarray, kept: np.ndarray
     paired = np.vdot(weights.sum(0), squares.sum(0)) - np.vdot(weights, squares)
     usual = (np.square(errors.sum(0)).sum() - np.vdot(errors, errors)) / (paired + FOR_PAIRS * count)
     if count > MOST_PAIRED:
-        return np.full((count, 1), np.sqrt(of_scores(max(usual, 0), kept.mean()).clip(max=1)))
+        return np.full((count, 1), np.sqrt(of_scores(np.maximum(usual, 0), kept.mean()).clip(max=1)))
     most = squares @ weights.T
     correlations = (errors @ errors.T + FOR_PAIRS * usual) / (np.sqrt(most * most.T) + FOR_PAIRS)
     correlations = of_scores(correlations, np.sqrt(np.outer(kept, kept)))

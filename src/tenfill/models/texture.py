@@ -6,7 +6,7 @@ at each knot of depth, since the middle of a long gap errs for longer than a lon
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 
@@ -43,6 +43,13 @@ class Texture:
     def __post_init__(self) -> None:
         if self.mixes.array.min() < 0:
             raise InputError("The model has a variance below zero. Save it again from a fill.")
+
+    def apart(self, axes: Sequence[Axis], axis: int) -> "Texture":
+        """With errors that are independent along that axis of a table."""
+        if axes[axis].kind == "variables":
+            return replace(self, loadings=Fitted.of(self.loadings.array[:, :0]))
+        white = self.mixes.array.sum(2 + axis, keepdims=True)
+        return replace(self, mixes=Fitted.of(np.concatenate([white, 0 * white], 2 + axis)))
 
 
 def kernels(count: int, lags: np.ndarray) -> np.ndarray:

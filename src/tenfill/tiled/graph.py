@@ -35,9 +35,9 @@ def grid_of(cube: Cube, margins: Sequence[int] = ()) -> Grid:
 
 
 def over_tiles(
-    grid: Grid, functions: Mapping[Index, Callable[..., Any]], arrays: Sequence[Array]
+    grid: Grid, functions: Mapping[Index, Callable[..., Any]], arrays: Sequence[Array], *facts: Any
 ) -> tuple[str, HighLevelGraph]:
-    """A graph that calls each function on its tile of the arrays, under the key (name, *index)."""
+    """A graph that calls each function on the facts and its tile of the arrays, keyed (name, *index)."""
     name, graph = f"tile-{uuid4().hex}", dict[Any, Task]()
     spans = [_spans(array.chunks) for array in arrays]
     for index, function in functions.items():
@@ -45,8 +45,10 @@ def over_tiles(
             _gather(graph, (f"cut-{name}", n, *index), array.name, spans[n], grid[index].block, array.dtype)
             for n, array in enumerate(arrays)
         ]
-        graph[(name, *index)] = Task((name, *index), function, *blocks)
-    return name, HighLevelGraph.from_collections(name, graph, arrays)
+        graph[(name, *index)] = Task(
+            (name, *index), function, *(TaskRef(fact.key) for fact in facts), *blocks
+        )
+    return name, HighLevelGraph.from_collections(name, graph, [*arrays, *facts])
 
 
 def added_up(grid: Grid, tiles: tuple[str, HighLevelGraph], key: Any, like: da.Array, dtype: Any) -> da.Array:

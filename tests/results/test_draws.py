@@ -240,6 +240,14 @@ def test_draws_keep_a_slope_between_two_columns_that_are_missing_together(made):
     assert slopes.value == pytest.approx(1, abs=0.15)
 
 
+def test_the_columns_of_a_bare_table_have_errors_of_their_own(made):
+    z, own = made.noise((2, 600))
+    given = made.gaps(np.column_stack([z, z + 0.1 * made.noise((600,)), own]), 0.1)
+    low, high = tenfill.fill(given, effort="quick").interval()
+    near, _, apart = (np.median((high - low)[np.isnan(given[:, at]), at]) for at in range(3))
+    assert apart > 4 * near
+
+
 def test_a_mean_is_in_doubt_by_how_few_cells_it_was_learned_from(made):
     given = made.gaps(made.noise((2000,)), 0.9)
     gaps, seen = np.isnan(given).sum(), np.isfinite(given).sum()

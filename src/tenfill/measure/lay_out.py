@@ -6,14 +6,24 @@ from tenfill.measure.survey import Survey, fibres, period, survey, units_differ,
 from tenfill.problem import Problem
 from tenfill.solver.layout import Layout, moments
 
+FEW_COLUMNS = 32
+
 
 def variable_axes(problem: Problem) -> tuple[int, ...]:
-    """Those that the labels name, or else the shortest whose slices cannot be one quantity."""
+    """Those that the labels name, or else the shortest whose slices cannot be one quantity, or a table's columns."""
     if problem.variables:
         return problem.variables
     free = (a for a, axis in enumerate(problem.axes) if axis.kind != "ordered" and not axis.cut)
     unlike = (a for a in free if units_differ(problem.values, a, (), problem.axes[a], leap=1.2))
-    return tuple(sorted(unlike, key=problem.values.shape.__getitem__)[:1])
+    return tuple(sorted(unlike, key=problem.values.shape.__getitem__)[:1]) or table_columns(problem)
+
+
+def table_columns(problem: Problem) -> tuple[int, ...]:
+    """A tall matrix with no order is a table. Its columns err unalike, even if they are alike in size."""
+    shape, axis = problem.values.shape, int(np.argmin(problem.values.shape))
+    tall = len(shape) == 2 and 2 <= shape[axis] <= min(FEW_COLUMNS, shape[1 - axis] / 10)
+    unnamed = problem.axes[axis].kind == "unknown" and not problem.axes[axis].cut
+    return (axis,) if tall and unnamed and not any(survey(problem.values, problem.axes).ordered) else ()
 
 
 def lay_out(problem: Problem) -> Layout:

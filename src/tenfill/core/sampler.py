@@ -15,7 +15,7 @@ from tenfill.errors import InputError
 from tenfill.kinds.coding import Coding
 from tenfill.kinds.number import Number
 from tenfill.kinds.scatter import SCORES, Drawer, Scatter
-from tenfill.models.texture import Noise
+from tenfill.models.noise import Noise
 from tenfill.numerics.knots import for_variables
 from tenfill.numerics.pyramid import spread
 from tenfill.problem import Problem, variable_of
@@ -35,7 +35,7 @@ class Sampler:
         check_measured(recovery)
         self._like, model, shape = problem.values, recovery.model, problem.values.shape
         problem, self._filled = problem.on_the_host(), to_host(recovery.values)
-        self._coding = coding = model.coding or Coding(problem.variables, ()).suited(problem)
+        coding = model.coding or Coding(problem.variables, ()).suited(problem)
         self._texture = model.calibration and model.calibration.texture
         wild = to_host(recovery.outliers)
         gaps = problem.wanted | wild | np.isnan(problem.values)
@@ -152,5 +152,6 @@ class Wanted:
             values = self.scatter.fill + values + 1j * imaginary[0]
         if self._chance:
             wild = rng.integers(len(values), size=rng.binomial(len(values), self._chance))
-            values[wild] = self.scatter.fill[wild] + rng.choice(self._misses, len(wild))
-        return values if imaginary else self.kind.allowed(values) if self._chance else values
+            spikes = self.scatter.fill[wild] + rng.choice(self._misses, len(wild))
+            values[wild] = spikes if imaginary else self.kind.allowed(spikes)
+        return values

@@ -8,7 +8,7 @@ from scipy.special import gamma, ndtr
 
 from tenfill.errors import check_range
 from tenfill.kinds.number import Guess, Number
-from tenfill.kinds.scatter import Drawer, Scatter
+from tenfill.kinds.scatter import NEAREST, Drawer, Scatter
 
 EVIDENCE = 30  # cells' worth, for normal errors on the warped scale
 # Powers of an exponential variable, and the mean square of each over the square of its mean.
@@ -176,17 +176,19 @@ class Intermittent(Number):
         mean, std = self._unrounded(gaps)
         seen, total = gaps.given[gaps.given > 0].astype(float), max(mean.sum(), 0)
         # A cell that may be far off may be wet, whatever is expected there.
-        mean = np.maximum(mean, std**2 * seen.sum() / (seen @ seen) if len(seen) else 0)
+        mean = np.maximum(mean, std * np.minimum(std * seen.sum() / (seen @ seen + 1e-300), NEAREST))
         wet = np.interp(mean, *np.transpose(self.chances)) if self.chances else np.ones_like(mean)
         mean *= total / (mean.sum() or 1)  # which the fill shares out too
+        std = np.sqrt(np.maximum(gaps.std**2 - (gaps.fill - mean) ** 2, std**2 / 4))
         square = 1 + (std / np.maximum(mean, 1e-3 * std + 1e-300)) ** 2  # over that of the mean
         wet = np.minimum(wet.clip(1e-4, 1), WEIBULL_SQUARES[-1] / square)
         powers = np.interp(wet * square, WEIBULL_SQUARES, WEIBULL_POWERS)
-        amounts = mean / wet / gamma(1 + powers)
+        amounts, most = mean / wet / gamma(1 + powers), gaps.reach(mean, std)[1]
 
         def draw(scores: np.ndarray) -> np.ndarray:
             above = ndtr(-scores[:, 0]) / wet  # among the wet
-            return self.allowed(np.where(above < 1, amounts * (-np.log(above.clip(1e-4, 1))) ** powers, 0.0))
+            amount = np.minimum(amounts * (-np.log(above.clip(1e-4, 1))) ** powers, most)
+            return self.allowed(np.where(above < 1, amount, 0.0))
 
         return draw
 

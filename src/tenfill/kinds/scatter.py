@@ -4,13 +4,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 SCORES = np.linspace(-3.5, 3.5, 29)  # at which an error's quantiles are known
 NEAREST = 1 / 8  # in expected errors: values that scatter on one side of a limit cannot average less
 FURTHEST = 5.0  # in expected errors, that a draw may always go from its fill
 
+
+def chances_of(scores: np.ndarray) -> np.ndarray:
+    """Of evenly spaced ones, under the standard normal."""
+    return softmax(-(scores**2) / 2)
+
+
 _FINE = np.linspace(SCORES[0], SCORES[-1], 113)
-_CHANCES = np.exp(-(_FINE**2) / 2) / np.exp(-(_FINE**2) / 2).sum()
+_CHANCES = chances_of(_FINE)
 _TAIL = 12  # of those scores, beyond which a limit takes little
 
 Drawer = Callable[[np.ndarray], np.ndarray]  # from scores, cells x channels, to the cells' values
@@ -32,22 +39,25 @@ class Scatter:
     def quantile(self, score: float) -> float:
         return float(np.interp(score, SCORES, self.quantiles))
 
+    def reach(self, mean: np.ndarray, std: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The long tails come of cells that seemed safe, and would take a doubtful one out of all reason."""
+        least, most = (np.float64(end.reduce(self.given.real, axis=None)) for end in (np.fmin, np.fmax))
+        more = (most - least) / 2
+        return np.fmin(least - more, mean - FURTHEST * std), np.fmax(most + more, mean + FURTHEST * std)
+
     def about(self, mean: np.ndarray, std: np.ndarray, low: float, high: float, power: float = 1.0) -> Drawer:
         """Values within the limits, with that mean and spread, whose power has the shape of the errors."""
         shapes = Shapes(self.quantiles, low, high, power)
         means, sizes, rows = shapes.matched(mean, std)
-        # The long tails come of cells that seemed safe, and would take a doubtful one out of all reason.
-        seen = self.given.real
-        least, most = np.fmin.reduce(seen, axis=None), np.fmax.reduce(seen, axis=None)
-        low = np.maximum(low, np.fmin(least - (most - least) / 2, mean - FURTHEST * std))
-        high = np.minimum(high, np.fmax(most + (most - least) / 2, mean + FURTHEST * std))
+        least, most = self.reach(mean, std)
+        least, most = np.maximum(low, least), np.minimum(high, most)
         table, starts = shapes.table.ravel(), rows * len(_FINE)
 
         def draw(scores: np.ndarray) -> np.ndarray:
             places = ((scores[:, 0] - _FINE[0]) / (_FINE[1] - _FINE[0])).clip(0, len(_FINE) - 1.001)
             steps = places.astype(int)
             below, above = table[starts + steps], table[starts + steps + 1]
-            return (means + sizes * (below + (places - steps) * (above - below))).clip(low, high)
+            return (means + sizes * (below + (places - steps) * (above - below))).clip(least, most)
 
         return draw
 

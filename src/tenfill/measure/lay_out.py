@@ -10,7 +10,7 @@ FEW_COLUMNS = 32
 
 
 def variable_axes(problem: Problem) -> tuple[int, ...]:
-    """Those that the labels name, or else the shortest whose slices cannot be one quantity, or a table's columns."""
+    """Those that the labels name, the shortest whose slices cannot be one quantity, or a table's columns."""
     if problem.variables:
         return problem.variables
     free = (a for a, axis in enumerate(problem.axes) if axis.kind != "ordered" and not axis.cut)

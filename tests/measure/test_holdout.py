@@ -85,3 +85,11 @@ def test_each_variable_is_held_out_on_gaps_like_its_own(made):
     held = hold_out(~gaps, gaps, made.rng, fixed=(1,)) > 0
     assert np.count_nonzero(np.diff(held[:, 0])) > 100 > 10 > np.count_nonzero(np.diff(held[:, 1])) > 0
     assert not held[:, 2].any()
+
+
+def test_variables_that_always_fail_together_are_held_out_together(made):
+    gaps = (made.rng.random((5, 600)) < 0.2)[[0, 1, 2, 1, 3, 4]]
+    held = hold_out(~gaps, gaps, made.rng, (0,)) > 0
+    assert held[1].sum() > 20
+    np.testing.assert_array_equal(held[1], held[3])
+    assert (held[1] != held[2]).any()

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tenfill.measure.survey import period, survey, units_differ, unrelated
+from tenfill.measure.survey import chain, period, survey, units_differ, unrelated
 from tenfill.problem import Axis
 
 UNKNOWN = (Axis(),) * 3
@@ -63,3 +63,11 @@ def test_heavy_tailed_rows_in_no_order_have_no_period():
         rng = np.random.default_rng(seed)
         rows = rng.lognormal(0, 2, (120, 1)) * rng.random(30)
         assert period(rows, 0) is None
+
+
+def test_hours_run_on_across_days_but_one_seam_does_not_show_it(made):
+    days = made.smooth((20, 9 * 40), 6).reshape(20, 9, 40)
+    assert chain(days, survey(days, UNKNOWN)) == (1, 2)
+    days[:, 1:, -1] = np.nan
+    days[:, 0, -2] = days[:, 0, -1] + 0.1
+    assert chain(days, survey(days, UNKNOWN)) is None

@@ -10,6 +10,7 @@ from tenfill.problem import Axis
 from tenfill.solver.block import Block
 from tenfill.stages.field import Field
 from tenfill.stages.kriging import Kriging
+from tenfill.stages.plain import Linear
 from tenfill.terms import Roughness
 
 
@@ -82,3 +83,15 @@ def test_a_column_with_a_period_of_its_own_gets_it(made):
     )
     given = pd.DataFrame(made.gaps(truth, 0.2), pd.date_range("2024", periods=1200, freq="h"))
     assert tenfill.fill(given, effort="quick").filled.iloc[3::37, 1].min() > 4.5
+
+
+def test_a_few_steps_carry_a_long_outage_across_from_a_like_series(made):
+    truth = made.smooth((1, 4000), 30) + 0.01 * made.noise((3, 4000)).cumsum(axis=1) / 30
+    given = truth.astype(np.float32)
+    for series, start in zip([0, 1, 2, 0], range(400, 3600, 800), strict=True):
+        given[series, start : start + 150] = np.nan
+    block, time = Block(given, (Axis("variables"), Axis("ordered")), 0.0, Roughness((0.0, 1.0))), Space((1,))
+    line, field = (
+        made.error(block.fill(s), truth, given) for s in (Linear(time), Field(time, Linear(time), 4, 10))
+    )
+    assert field < 0.2 * line

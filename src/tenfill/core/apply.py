@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from operator import call
 from typing import NamedTuple, TypeVar
 
 from tenfill.arrays import Array, at_least, beside, namespace, on_host, real_dtype, to_host
@@ -92,7 +93,10 @@ def apply(learned: Learned, problem: Problem, progress: Progress) -> Recovery:
         if xp.all(blind):
             return Piece(from_afar()[tile.block], xp.ones_like(gaps), ())
         idle = units.constant or not (learned.cleaner or xp.any(standard.wanted[tile.block]))
-        filled = block.fill(MEAN if idle else stage)
+        jobs = [partial(block.fill, MEAN if idle else stage)]
+        if calibration:  # it needs no fill, so an idle core can find it meanwhile
+            jobs.append(partial(block.variance, calibration.anchor))
+        filled = each(call, jobs)[0]
         if not xp.all(xp.isfinite(filled)):
             raise InputError("The model's fill is not finite. Check its settings, or learn a new one.")
         std = calibration.std(block, filled) if calibration else None

@@ -9,6 +9,7 @@ from tenfill.arrays import energy
 from tenfill.gaussian.covariance import Covariance, kernels, mixed
 from tenfill.gaussian.neighbours import Neighbours
 from tenfill.gaussian.space import Space
+from tenfill.numerics.cholesky import factored, substituted
 from tenfill.numerics.fitted import Fitted
 from tenfill.problem import Axis, variable_of
 from tenfill.threads import each
@@ -17,7 +18,7 @@ MOST_GROUPS = 12  # of variables with a covariance of their own
 ROUNDS = 24
 JITTER = 1e-10  # of the variance, so that noiseless data can be solved
 NOISE = 0.3  # the first guess of its share of the variance
-BATCH = 2048  # neighbourhoods that are solved at once
+BATCH = 1024  # neighbourhoods that are solved at once
 
 
 class Sites:
@@ -41,12 +42,22 @@ class Sites:
     def series(self, cells: np.ndarray) -> np.ndarray:
         return cells // prod(self.shape[1:])
 
-    def lag(self, cells: np.ndarray, others: np.ndarray, groups: np.ndarray) -> np.ndarray:
-        """For each row of cells and of others, the flat index of each pair's lag in a table by group."""
-        index = groups[:, None, None].astype(np.int32)
-        for axis, (places, lags) in enumerate(zip(self.places, self.lags, strict=True)):
-            own, theirs = (places[x // prod(self.shape[axis + 2 :]) % len(places)] for x in (cells, others))
-            index = np.abs(own[:, :, None] - theirs[:, None, :]) + index * np.int32(len(lags))
+    def where(self, cells: np.ndarray) -> list[np.ndarray]:
+        """Their place along each axis."""
+        rest, found = np.ascontiguousarray(cells), []
+        for places in reversed(self.places):
+            outer = rest // len(places)  # NumPy divides far faster than it takes remainders
+            found.append(places.take(rest - outer * len(places)))
+            rest = outer
+        return found[::-1]
+
+    def lag(
+        self, places: Sequence[np.ndarray], others: Sequence[np.ndarray], groups: np.ndarray
+    ) -> np.ndarray:
+        """The flat index of each pair's lag, in a table by group."""
+        index = groups.astype(np.int32)
+        for own, theirs, lags in zip(places, others, self.lags, strict=True):
+            index = np.abs(own - theirs) + index * np.int32(len(lags))
         return index
 
     def at(self, cells: np.ndarray) -> np.ndarray:
@@ -72,7 +83,8 @@ def fit_covariance(sites: Sites, samples: int, rng: np.random.Generator) -> Cova
         [rng.choice(own, min(max(samples // count, 40), -(-len(own) // 6)), replace=False) for own in members]
     )
     near = sites.neighbours.around(centres)
-    lags = sites.lag(near, near, groups[sites.variables[sites.series(centres)]])
+    own = groups[sites.variables[sites.series(centres)]][:, None, None]
+    lags = sites.lag(sites.where(near[:, :, None]), sites.where(near[:, None]), own)
     present, values = (near[:, :, None] >= 0) & (near[:, None, :] >= 0), sites.at(near)[..., None]
 
     lengths, dimensions = sites.shape[1:], len(sites.lags)
@@ -87,7 +99,8 @@ def fit_covariance(sites: Sites, samples: int, rng: np.random.Generator) -> Cova
 
     for _ in range(ROUNDS):
         table = mixed(weights, [basis.T for basis in bases])
-        precisions = np.linalg.inv(among(table, lags, near))
+        matrices = np.array_split(among(table, lags, near), 2)
+        precisions = np.concatenate(each(np.linalg.inv, matrices, host=True))
         pulls = precisions @ values
         explained, expected = by_kernel((pulls @ pulls.conj().mT).real), by_kernel(precisions)
         weights *= np.clip((explained + 1e-9) / (expected + 1e-9), 0.02, 20)
@@ -128,8 +141,11 @@ class Conditional:
         means = np.empty(len(cells), sites.values.dtype)
 
         def solve(batch: int) -> None:
-            near, matrices = self._around(centres[batch * BATCH : (batch + 1) * BATCH])
-            pulls = np.linalg.solve(matrices, sites.at(near)[..., None])[..., 0]
+            some = centres[batch * BATCH : (batch + 1) * BATCH]
+            known = sites.at(near := sites.neighbours.around(some))
+            parts = np.array([known.real.T, known.imag.T] if known.dtype.kind == "c" else [known.T])
+            parts = substituted(*self._factored(some, near, parts))
+            pulls = parts[0].T + 1j * parts[1].T if len(parts) > 1 else parts[0].T
             members = order[edges[batch] : edges[batch + 1]]
             for some in np.array_split(members, 1 + len(members) // (16 * BATCH)):
                 rows = own[some] - batch * BATCH
@@ -140,22 +156,33 @@ class Conditional:
 
     def variance(self, cells: np.ndarray) -> np.ndarray:
         def solve(some: np.ndarray) -> np.ndarray:
-            near, matrices = self._around(some)
-            towards = self._towards(some, near)
+            near = self.sites.neighbours.around(some)
             prior = self.table.reshape(len(self.table), -1)[self.groups[self.sites.series(some)], 0]
-            known = (towards * np.linalg.solve(matrices, towards[..., None])[..., 0]).sum(axis=1)
+            known = (self._factored(some, near, self._towards(some, near).T[None])[1][0] ** 2).sum(axis=0)
             return np.maximum(prior - known, JITTER * prior)
 
         return np.concatenate(each(solve, np.array_split(cells, -(-len(cells) // BATCH)), host=True))
 
-    def _around(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        near = self.sites.neighbours.around(cells)
-        lags = self.sites.lag(near, near, self.groups[self.sites.series(cells)])
-        return near, among(self.table, lags, near)
+    def _factored(
+        self, cells: np.ndarray, near: np.ndarray, rights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Of the covariance of each cell's neighbours, among which an absent one stands alone."""
+        places, present = self.sites.where(near.T), np.ascontiguousarray(near.T >= 0)
+        groups, partial = self.groups[self.sites.series(cells)], not present.all()
+
+        def column(j: int) -> np.ndarray:
+            entries = self.table.take(self.sites.lag([p[j:] for p in places], [p[j] for p in places], groups))
+            entries[0] = entries[0] * (1 + JITTER) + 1e-14
+            if partial:
+                entries[1:] *= present[j + 1 :] & present[j]
+            return entries
+
+        return factored(column, rights)
 
     def _towards(self, cells: np.ndarray, near: np.ndarray) -> np.ndarray:
-        lags = self.sites.lag(cells[:, None], near, self.groups[self.sites.series(cells)])
-        return self.table.take(lags[:, 0]) * (near >= 0)
+        sites, cells = self.sites, cells[:, None]
+        lags = sites.lag(sites.where(cells), sites.where(near), self.groups[sites.series(cells)])
+        return self.table.take(lags) * (near >= 0)
 
     def _centres(self, cells: np.ndarray, depths: np.ndarray) -> np.ndarray:
         sites = self.sites

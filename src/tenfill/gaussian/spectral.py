@@ -17,11 +17,13 @@ from tenfill.arrays import (
     mode_product,
     namespace,
     real_dtype,
+    to_host,
 )
 from tenfill.numerics.bands import bands, signed_bands
 from tenfill.numerics.linalg import eigh
 
-GROWTH = 0.7  # of the bands in which the coherence is one matrix
+GROWTH = 0.45  # of the bands in which the coherence is one matrix
+OWN = 0.3  # by which the variance that no other series explains is raised, lest chance pass for coherence
 DYNAMIC = 1e-9  # the least power, as a share of the most, that single precision can invert
 
 
@@ -96,7 +98,8 @@ class CrossSpectrum:
             for at, ring in enumerate(rings):
                 # A ring with few frequencies leans on the rings beside it, and those on independence.
                 others = seen[max(0, at - 2) : at + 3]
-                usual = xp.real(sum(others)) / len(others) * (0.9 + 0.1 * identity)
+                usual = xp.real(sum(others)) / len(others) + 1e-5 * identity
+                usual = usual + OWN * identity / xp.linalg.diagonal(xp.linalg.inv(usual))
                 lean = min(0.9, shrinkage * torus.count / ring.shape[1])
                 self.eigen.append(eigh((1 - lean) * seen[at] + lean * usual))
 
@@ -113,6 +116,17 @@ class CrossSpectrum:
         """A symmetric stand-in for the square root, which preconditions the precision on the gaps."""
         return self._through(x, 0.5, 0.5, 0.5)
 
+    def stiffness(self) -> tuple[np.ndarray, np.ndarray]:
+        """On the host: the precision's diagonal at each frequency, and its usual correlation among series."""
+        own = to_host(self.gains[-1.0]).astype(float) ** 2
+        if not self.eigen:
+            return own, np.eye(1)
+        sizes = [ring.stop - ring.start for ring in self.torus.rings]
+        inverses = np.array([to_host(inverse).real for inverse in self._mixes(-1.0)])
+        diagonals = np.einsum("rii->ri", inverses)
+        correlations = inverses / np.sqrt(diagonals[:, :, None] * diagonals[:, None])
+        return own * diagonals.T.repeat(sizes, axis=1), np.average(correlations, 0, np.sqrt(sizes))
+
     def coloured(self, noise: Array) -> Array:
         """A draw of the field."""
         return self._through(noise, 0.0, 0.5, 1.0)
@@ -121,9 +135,11 @@ class CrossSpectrum:
         torus = self.torus
         z = torus.forward(x) * self.gains[before] if before else torus.forward(x)
         if self.eigen:
-            if power not in self.mixes:
-                self.mixes[power] = [(u * at_least(v, 1e-5) ** power) @ adjoint(u) for v, u in self.eigen]
-            z = torus.whole(
-                [mix @ ring for mix, ring in zip(self.mixes[power], torus.by_ring(z), strict=True)]
-            )
+            rings = zip(self._mixes(power), torus.by_ring(z), strict=True)
+            z = torus.whole([mix @ ring for mix, ring in rings])
         return torus.backward(z * self.gains[after] if after else z)
+
+    def _mixes(self, power: float) -> list[Array]:
+        if power not in self.mixes:
+            self.mixes[power] = [(u * at_least(v, 1e-5) ** power) @ adjoint(u) for v, u in self.eigen]
+        return self.mixes[power]

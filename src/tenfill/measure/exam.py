@@ -17,6 +17,9 @@ from tenfill.solver.block import Block, Stage
 from tenfill.stages.plain import MEAN
 from tenfill.threads import each
 
+FEW_CELLS = 60_000  # in all the sheets of small data
+FEWEST_CYCLES = 8  # in a sheet of a folded series
+
 
 def crops(problem: Problem, sides: Shape, count: int, rng: np.random.Generator) -> list[Box]:
     """Blocks of that size, spread over the places that have both data and gaps."""
@@ -81,7 +84,12 @@ class Exam:
             fresh |= not fresh.any()
             given = np.where(held, np.nan, piece.values)
             block = Block(
-                given, piece.axes, study.units.mean, study.survey.roughness(), wanted=held | piece.wanted
+                given,
+                piece.axes,
+                study.units.mean,
+                study.survey.roughness(),
+                wanted=held | piece.wanted,
+                rehearsal=True,
             )
             if piece.wanted.any() and held.any():
                 real = Block(piece.values, piece.axes, 0, block.roughness).depth[piece.wanted]
@@ -131,6 +139,15 @@ class Exam:
             self.marked[stage] = np.concatenate(answers) - self.truth
         return self.marked[stage]
 
+    def hand_in(self, stage: Stage, start: Stage, changes: np.ndarray) -> None:
+        """For a stage that learned from these cells: how it would change each one, had it not seen it."""
+        for sheet, own in zip(self.sheets, self.by_sheet(changes), strict=True):
+            sheet.block.estimates[stage] = answers = np.array(sheet.block.estimate(start))
+            answers.flat[sheet.held] += own
+
+    def by_sheet(self, cells: np.ndarray) -> list[np.ndarray]:
+        return np.split(cells, np.cumsum([len(sheet.held) for sheet in self.sheets])[:-1])
+
     def by_variable(self, cells: np.ndarray) -> np.ndarray:
         return np.bincount(self.variables, cells, len(self.shares))
 
@@ -178,18 +195,23 @@ def hidden_in(problem: Problem, hide: Hide, rng: np.random.Generator) -> tuple[n
 
 
 def exam_of(study: Study, cells: int, hide: Hide = hold_out, after: Sequence[Exam] = ()) -> Exam:
-    """An exam of about that many cells.
+    """An exam of about that many cells."""
+    return Exam(study, crops(study.problem, *sheets_of(study, cells), study.rng), hide, after)
 
-    It has at least two sheets, so that two cores are busy, and more and smaller ones if tiles may differ.
-    """
-    shape, tile = study.problem.values.shape, study.tile
+
+def sheets_of(study: Study, cells: int) -> tuple[Shape, int]:
+    """Their sides and number: at least two, so that two cores are busy, and more if tiles may differ."""
+    shape, tile, fold = study.problem.values.shape, study.tile, study.problem.fold or ()
+    whole = {*study.layout.scaled, *fold[1:]}
     sheet = cells * 3 // (16 if prod(shape) >= 8 * prod(tile) else 4)
-    sides = shrunk_to(tile, max(sheet, 30_000), (*study.layout.scaled, *(study.problem.fold or ())[1:]))
+    cycles = FEWEST_CYCLES * prod(tile[axis] for axis in whole) if fold else 0
+    sides = shrunk_to(tile, max(sheet, cycles, 30_000), tuple(whole))
     # Small data costs little, and needs several sheets to hold out more than one of its large gaps.
-    most = max(2, min(cells // (6 * prod(shape)), 4 if study.effort == "quick" else 8))
-    most = most if prod(shape) < 20_000 else 4 * prod(shape) // prod(sides)
-    count = max(2, min(round(cells / prod(sides)), most, 24) // 2 * 2)
-    return Exam(study, crops(study.problem, sides, count, study.rng), hide, after)
+    if prod(shape) < 20_000:
+        count = min(max(cells // 6, FEW_CELLS) // prod(shape), 4 if study.effort == "quick" else 8)
+    else:
+        count = min(round(cells / prod(sides)), 4 * prod(shape) // prod(sides), 24)
+    return sides, max(2, count // 2 * 2)
 
 
 def gaps_are_large(exam: Exam) -> bool:

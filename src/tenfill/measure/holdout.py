@@ -52,11 +52,25 @@ def hold_out(
         worth = np.maximum(
             worth, imitated(rest, large_gaps(rest, usable, fixed), usable, share * part, rng, fixed)
         )
+    for axis in fixed:
+        worth = worth.take(first_alike(observed, axis), axis)
     # No variable may lose much more than half of its cells.
     worth *= (worth > 0).sum(others, keepdims=True) <= 0.6 * observed.sum(others, keepdims=True)
     if not worth.any():
         worth.flat[rng.choice(np.flatnonzero(observed), max(1, round(share * count)), replace=False)] = 1
     return worth
+
+
+def first_alike(observed: np.ndarray, axis: int) -> np.ndarray:
+    """For each slice, the first with the very same gaps. Such slices, as an angle's two are, go together."""
+    slices = np.moveaxis(observed, axis, 0).reshape(observed.shape[axis], -1)
+    firsts: dict[bytes, int] = {}
+    return np.array(
+        [
+            at if own.all() else firsts.setdefault(np.packbits(own).tobytes(), at)
+            for at, own in enumerate(slices)
+        ]
+    )
 
 
 def scattered(share: float) -> Hide:

@@ -261,11 +261,10 @@ def chain(values: np.ndarray, found: Survey) -> tuple[int, int] | None:
             x = np.moveaxis(values, (outer, inner), (0, 1))
             end, onward, own = x[:-1, -1], x[1:, 0], x[:-1, 0]
             seen = np.isfinite(end + onward + own)
-            step = energy(x[:, -1] - x[:, -2])
-            if seen.sum() >= 10 and energy(end - onward)[seen].mean() < 20 * step[step == step].sum() / max(
-                (step == step).sum(), 1
-            ):
-                seams[outer, inner] = energy(end - onward)[seen].mean() / (
-                    energy(end - own)[seen].mean() + 1e-30
-                )
+            step = np.ma.masked_invalid(energy(x[:, -1] - x[:, -2]))
+            # One seam is no evidence, however long: its cells go together.
+            if seen.sum() >= 10 and seen.reshape(len(seen), -1).any(axis=1).sum() >= min(3, len(seen)):
+                seam = energy(end - onward)[seen].mean()
+                if step.count() and seam < 20 * step.mean():
+                    seams[outer, inner] = seam / (energy(end - own)[seen].mean() + 1e-30)
     return min(seams, key=seams.__getitem__) if seams and min(seams.values()) < 0.6 else None

@@ -1,10 +1,10 @@
 """Trees that learn a fill's errors on some held-out cells, and are admitted by others."""
 
-from collections.abc import Sequence
 from math import prod
 
 import numpy as np
 
+from tenfill.arrays import Shape
 from tenfill.gaussian.space import Space
 from tenfill.measure.exam import Exam, Sheet
 from tenfill.methods.families import Brief
@@ -14,11 +14,11 @@ from tenfill.solver.block import Stage
 from tenfill.stages.corrected import Corrected, Surroundings
 from tenfill.threads import each
 
-FEWEST = 3000  # held-out cells to learn from
-SMALL_PICTURE = 300_000  # cells
+FEWEST = 2000  # held-out cells to learn from, were they independent
+STRIPES = 16
 MOST_SERIES = 2000
-TAMED = 4  # usual errors, at which one to be learned is cut off
-ROUNDS, LEAVES, DEPTH = 100, 48, 8
+TAMED = 1.5  # usual errors, at which one to be learned is cut off
+ROUNDS, LEAVES, DEPTH = 30, 32, 7
 
 
 def view_for(brief: Brief) -> tuple[Space, bool] | None:
@@ -27,13 +27,9 @@ def view_for(brief: Brief) -> tuple[Space, bool] | None:
     space = survey.space(brief.chained, shortest=8)
     rows = Space(tuple(axis for axis in survey.axes if axis not in problem.variables))
     view = space if space.dimensions else rows
-    # On cubes they gain little, and on a large picture the refills to learn from cost too much.
-    worthwhile = space.dimensions < 2 or (space.dimensions == 2 and problem.values.size <= SMALL_PICTURE)
-    if (
-        not (worthwhile or brief.study.effort == "best")
-        or not view.dimensions
-        or problem.values.dtype.kind == "c"
-    ):
+    # All but series gain too little from them for the time.
+    worthwhile = space.dimensions == 1 or bool(brief.chained) or brief.study.effort == "best"
+    if not worthwhile or not view.dimensions or problem.values.dtype.kind == "c":
         return None
     return (
         (view, view is space)
@@ -42,24 +38,34 @@ def view_for(brief: Brief) -> tuple[Space, bool] | None:
     )
 
 
-def corrected(stage: Stage, view: tuple[Space, bool], lessons: Sequence[Exam]) -> Stage:
+def corrected(stage: Stage, view: tuple[Space, bool], exam: Exam) -> Stage | None:
+    """The mean of two sets of trees. Each learns from half of the exam, and is marked on the other half."""
+
     def features(sheet: Sheet) -> np.ndarray:
         return Surroundings(sheet.block, stage, *view).at(sheet.held)
 
-    parts = each(features, [sheet for exam in lessons for sheet in exam.sheets])
-    if sum(map(len, parts)) < FEWEST or len({part.shape[1] for part in parts}) > 1:
-        return stage
-    errors, variables, weights = (
-        np.concatenate(own)
-        for own in zip(
-            *((-e.residuals(stage), e.variables, e.weights * len(e.truth)) for e in lessons), strict=True
-        )
+    parts = each(features, exam.sheets) if exam.worth.sum() >= FEWEST else []
+    if len({part.shape[1] for part in parts}) != 1:
+        return None
+    rows, errors, counts = (
+        np.concatenate(parts),
+        -exam.residuals(stage),
+        exam.by_variable(np.ones(len(exam.truth))),
     )
-    count = len(lessons[0].shares)
-    scales = np.sqrt(
-        np.bincount(variables, errors**2, count) / np.maximum(np.bincount(variables, None, count), 1)
-    )
-    targets = np.clip(errors / (scales[variables] + 1e-30), -TAMED, TAMED)
-    leaves = int(np.clip(len(targets) // 1500, 8, LEAVES))
-    trees = Trees.grown(np.concatenate(parts), targets, weights, ROUNDS, leaves, DEPTH)
-    return Corrected(stage, *view, trees, Fitted.of(scales))
+    scales = np.sqrt(exam.by_variable(errors**2) / np.maximum(counts, 1))
+    targets = np.clip(errors / (scales[exam.variables] + 1e-30), -TAMED, TAMED)
+    second, leaves = exam.at_held(halves(view[0], exam.shape)), int(np.clip(len(rows) // 1500, 8, LEAVES))
+    if not 0.2 < second.mean() < 0.8:
+        return None
+    pair = each(lambda own: Trees.grown(rows[own], targets[own], ROUNDS, leaves, DEPTH), (~second, second))
+    answers = np.empty(len(rows), np.float32)
+    answers[second], answers[~second] = pair[0](rows[second]), pair[1](rows[~second])
+    offered = Corrected(stage, *view, Trees.mean(pair), Fitted.of(scales))
+    exam.hand_in(offered, stage, scales[exam.variables] * answers)
+    return offered
+
+
+def halves(space: Space, shape: Shape) -> np.ndarray:
+    """Stripes across the longest axis. Cells that lie close together err together, so they share a half."""
+    axis = space.joined[0] if space.joined else max(space.axes, key=shape.__getitem__)
+    return np.indices(shape, sparse=True)[axis] * min(STRIPES, shape[axis]) // shape[axis] % 2 == 1

@@ -19,7 +19,7 @@ LEVELS = (2.8, 2.0, 1.4, 1.0, 0.7, 0.5, 0.35, 0.25)  # times the fill's error on
 
 def cleaner_for(study: Study, fill: Stage) -> Stage:
     budget = BUDGETS[study.effort]
-    exam, brief = exam_of(study, budget.search_cells, scattered(SHARE)), Brief(study)
+    exam, brief = exam_of(study, 2 * budget.final_cells, scattered(SHARE)), Brief(study)
 
     def at_level(terms: tuple[Term, ...], noise: float) -> Stage:
         fit = Fit(Squared(), sum(term.weight for term in terms) / noise)

@@ -58,5 +58,5 @@ def signs_of_error(block: Block, filled: Array, anchor: Stage) -> list[Array]:
             fibres.append(4 * xp.mean(block.data.gaps, axis=axis, keepdims=True))
     local = [log(x) - region for x in (rim, around, nearby(nearby(around)), nearby(surprise), surprise)]
     lasting = [log(energy(filled)), log(density), *([by_slice, empty_slice, *fibres] if fibres else [])]
-    prior = anchor.variance(block)
+    prior = block.variance(anchor)
     return [xp.zeros_like(region) if prior is None else xp.log(prior + 1e-30), region, *local, *lasting]

@@ -1,5 +1,6 @@
 """Boosted regression trees: grown by scikit-learn, and kept as plain arrays that any later version reads."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,7 +31,6 @@ class Trees:
     def grown(
         rows: np.ndarray,
         targets: np.ndarray,
-        weights: np.ndarray | None,
         rounds: int,
         leaves: int,
         depth: int,
@@ -38,7 +38,7 @@ class Trees:
         from sklearn.ensemble import HistGradientBoostingRegressor  # slow to import
 
         model = HistGradientBoostingRegressor(
-            learning_rate=min(9 / rounds, 0.3),
+            learning_rate=min(7 / rounds, 0.3),
             max_iter=rounds,
             max_leaf_nodes=leaves,
             max_depth=depth,
@@ -50,7 +50,7 @@ class Trees:
             random_state=0,
         )
         with openmp():
-            model.fit(rows, targets, weights)
+            model.fit(rows, targets)
         features, thresholds, values = (np.zeros((rounds, 1 << depth), kind) for kind in ("i4", "f4", "f4"))
         for tree, (predictor,) in enumerate(model._predictors):
             nodes, level = predictor.nodes, np.zeros(1, int)
@@ -64,6 +64,14 @@ class Trees:
             values[tree] = nodes["value"][level]
         values[0] += model._baseline_prediction.item()
         return Trees(Fitted.of(features), Fitted.of(thresholds), Fitted.of(values), rows.shape[1])
+
+    @staticmethod
+    def mean(sets: Sequence["Trees"]) -> "Trees":
+        features, thresholds, leaves = (
+            np.concatenate([getattr(trees, part).array for trees in sets])
+            for part in ("features", "thresholds", "leaves")
+        )
+        return Trees(Fitted.of(features), Fitted.of(thresholds), Fitted.of(leaves / len(sets)), sets[0].width)
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         features, thresholds, leaves = self.features.array, self.thresholds.array, self.leaves.array

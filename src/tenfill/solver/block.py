@@ -1,7 +1,7 @@
 """One block of standardised data, and what a stage is: anything that turns a block into a fill."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -31,10 +31,6 @@ class Stage(ABC):
 
     def variance(self, block: "Block") -> Array | None:
         """That of the estimate's error at each cell, if the stage knows it."""
-        return None
-
-    def draws(self, block: "Block", rng: np.random.Generator) -> Iterator[Array] | None:
-        """Errors that the estimate might have, without end, if the stage knows how they correlate."""
         return None
 
     @property
@@ -86,11 +82,12 @@ class Block:
         tick: Callable[[], None] = lambda: None,
         wanted: np.ndarray | None = None,
         donors: int | None = None,
+        rehearsal: bool = False,
     ) -> None:
         """`roughness` says how tightly each axis ties its cells, and so what depth in a gap means.
 
         A stage may fill only roughly the gaps that are not `wanted`. With `donors`, only that many first rows
-        of a table inform the others.
+        of a table inform the others. In a `rehearsal`, a stage that averages random passes may make fewer.
         """
         xp, values = namespace(values), permute(values, range(values.ndim))
         missing = xp.isnan(values)
@@ -98,6 +95,7 @@ class Block:
         self.data = Observations(known, xp.astype(missing, real_dtype(values)), axes)
         self.shape, self.mean, self.roughness, self.tick = tuple(values.shape), mean, roughness, tick
         self.wanted, self.donors = to_host(missing) if wanted is None else wanted, donors
+        self.rehearsal = rehearsal
         self.reports: list[Report] = []
         self.estimates: dict[Stage, Array] = {}
         self.memory: dict[Hashable, Any] = {}
@@ -110,6 +108,9 @@ class Block:
         if stage not in self.estimates:
             self.estimates[stage] = stage.estimate(self)
         return self.estimates[stage]
+
+    def variance(self, stage: Stage) -> Array | None:
+        return self.remembered(("variance", stage), lambda: stage.variance(self))
 
     def fill(self, stage: Stage) -> Array:
         """The observed values, and the stage's in the gaps."""

@@ -12,6 +12,8 @@ from tenfill.numerics.knots import DEPTHS, by_depth, for_variables
 from tenfill.problem import variable_of
 from tenfill.solver.block import Block, Stage
 
+TRACE = 0.12  # a weight for which a stage that solves cell by cell is not worth asking
+
 
 @dataclass(frozen=True)
 class Blend(Stage):
@@ -56,13 +58,15 @@ class LocalBlend(Blend):
     def estimate(self, block: Block) -> Array:
         xp, variables = namespace(block.data.values), variable_of(block.data.axes, block.shape)
         total, table = xp.zeros_like(block.data.values), for_variables(self.table.array, variables)
+        counted = 1.0
         for member, stage in enumerate(self.inputs):
             weights = by_depth(table[..., member], variables, block.depth)
-            needed = xp.broadcast_to(weights > 1e-6, block.shape)
-            if stage in block.estimates or not stage.local:
-                total += weights * block.estimate(stage) if xp.any(needed) else 0.0
-            elif len(cells := np.flatnonzero(to_host(needed & (block.data.gaps > 0)))):
-                some = np.array(to_host(block.data.values))
-                some.flat[cells] = stage.at(block, cells)
-                total += weights * beside(some, total)
-        return total
+            if not stage.local:
+                total += weights * block.estimate(stage) if xp.any(weights > 1e-6) else 0.0
+                continue
+            needed = to_host(xp.broadcast_to(weights > TRACE, block.shape)) & block.wanted
+            some = np.array(to_host(block.interpolation(block.roughness)[0]))
+            some[needed] = stage.at(block, np.flatnonzero(needed))
+            total += xp.where(weights > TRACE, weights, 0.0) * beside(some, total)
+            counted -= xp.where(weights > TRACE, 0.0, weights)
+        return total / counted

@@ -22,7 +22,7 @@ class Drivers(Stage):
 
     columns: Space
     clock: tuple[int, ...]
-    rounds: int = 60
+    rounds: int = 30
 
     def __post_init__(self) -> None:
         check_range("number of rounds", self.rounds, low=1, high=10_000)
@@ -50,7 +50,7 @@ class Drivers(Stage):
                 lessons = features[known]
                 lessons[:, : rows.shape[1]][lacking] = ABSENT
                 leaves = int(np.clip(len(known) // 100, 6, 31))
-                trees = Trees.grown(lessons, rows[known, column], None, self.rounds, leaves, 7)
+                trees = Trees.grown(lessons, rows[known, column], self.rounds, leaves, 7)
                 answer[asked, column] = trees(features[asked])
 
         each(fill, range(rows.shape[1]), host=True)

@@ -8,6 +8,7 @@ from scipy.fft import next_fast_len
 
 from tenfill.arrays import Array, along, at_least, beside, energy, fourier, namespace, real_dtype
 from tenfill.errors import check_range
+from tenfill.gaussian.banded import along_series
 from tenfill.gaussian.space import Space
 from tenfill.gaussian.spectral import CrossSpectrum, Torus
 from tenfill.numerics.differences import blur
@@ -60,7 +61,7 @@ class Field(Stage):
 
         def conditioned(x: Array) -> Array:
             def precondition(residual: Array) -> Array:
-                return gaps * scale * spectrum.root(scale * residual)
+                return gaps * scale * inverse(scale * residual)
 
             return conjugate_gradients(precision, nothing, x, gaps, self.steps, precondition)
 
@@ -70,6 +71,7 @@ class Field(Stage):
             scale = (
                 local_scale(spectrum.whitened(draw), 1 - gaps, self.unevenness) if self.unevenness else 1.0
             )
+            inverse = along_series(spectrum, gaps) if x.ndim == 2 else spectrum.root
             x = conditioned(x)
             if done < self.rounds:
                 other = spectrum.coloured(
@@ -113,19 +115,23 @@ def local_scale(innovations: Array, seen: Array, power: float) -> Array:
     xp, weights = namespace(seen), seen + 0.05
 
     def near(x: Array) -> Array:
-        halved = [axis for _ in range(2) for axis in range(1, x.ndim)]
+        halved = [axis for _ in range(2 + (x.ndim == 2)) for axis in range(1, x.ndim)]
         lengths = []
         for axis in halved:
             lengths.append(x.shape[axis])
             x = halve(x, axis)
-        x = reduce(blur, halved * 2, x) / 2 ** len(halved)
+        x = reduce(blur, [*range(1, x.ndim)] * 4, x) / 2 ** len(halved)
         return reduce(lambda x, step: double(x, *step), reversed(list(zip(halved, lengths, strict=True))), x)
 
-    sums, counts = near(energy(innovations) * weights), near(weights)
+    squares = energy(innovations) * weights
+    sums, counts = near(squares), near(weights)
     common = xp.sum(sums, axis=0, keepdims=True) / xp.sum(counts, axis=0, keepdims=True)
     variance = (((sums + 0.05 * common) / (counts + 0.05) + 1e-3) * (common + 1e-3)) ** (power / 2)
     over = tuple(range(1, seen.ndim))
-    level = xp.sum(energy(innovations) * weights / variance, axis=over, keepdims=True)
+    # A lone jump says a little of the cells beside it too, as under a long-tailed law.
+    sums, counts = (reduce(blur, over * 2, x) + 0.15 for x in (squares / variance ** (1 / power), weights))
+    variance *= (sums / counts) ** (power / 3)
+    level = xp.sum(squares / variance, axis=over, keepdims=True)
     return xp.sqrt(variance * (level / xp.sum(weights, axis=over, keepdims=True) + 1e-6))
 
 

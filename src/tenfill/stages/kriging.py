@@ -12,7 +12,7 @@ from tenfill.gaussian.space import Space
 from tenfill.numerics.baselines import nearest_seen
 from tenfill.solver.block import Block, Stage
 
-SAMPLES = 3000  # gaps whose variance is solved for, to stand for all that are placed like them
+SAMPLES = 1200  # gaps whose variance is solved for, to stand for all that are placed like them
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,13 @@ from tenfill.errors import check_range
 from tenfill.gaussian.mixture import members_of
 from tenfill.gaussian.space import Space
 from tenfill.solver.block import Block, Stage
-from tenfill.stages.row_mixture import halfway_to_normal, rows_of, warp
+from tenfill.stages.row_mixture import halfway_to_normal, nearest_centre, rows_of, warp
 from tenfill.threads import each
 
 CELL, POOL = 200, 6000  # rows that are looked for together, and rows that they are looked for among
+PLACES = 1 << 13  # the most rows in a pool
 NEIGHBOURS = 40
+NEAR = 0.02  # a square distance that every row has
 GUESSED = 0.1  # what a neighbour's filled cell counts for, and the square distance that it adds
 
 
@@ -44,42 +46,37 @@ class Nearest(Stage):
         donors = len(given) if block.donors is None else block.donors
         places = warp(filled, halfway_to_normal(given[:donors])).astype(np.float32)
         seen = (~np.isnan(given)).astype(np.float32)
-        own, theirs = (
-            np.hstack([-2 * places * seen, seen]),
-            np.hstack([places, places**2 + GUESSED * (1 - seen)]),
-        )
+        own = np.hstack([-2 * places * seen, seen, (places**2 * seen).sum(axis=1, keepdims=True) + NEAR])
+        theirs = np.hstack([places, places**2 + GUESSED * (1 - seen), np.ones((len(places), 1), np.float32)])
         # Rows are put in cells, and look only in the cells nearest to theirs, so that the cost is linear.
         centres = places[:donors][np.random.default_rng(0).permutation(donors)[: 1 + donors // CELL]]
         for _ in range(3):
-            cells = members_of(
-                ((centres**2).sum(axis=1) - 2 * places @ centres.T).argmin(axis=1), len(centres)
-            )
+            cells, earlier = members_of(nearest_centre(places, centres), len(centres)), centres.copy()
             givers = [cell[cell < donors] for cell in cells]
-            centres, earlier = (
-                np.array(
-                    [
-                        places[cell].mean(axis=0) if len(cell) else centre
-                        for cell, centre in zip(givers, centres, strict=True)
-                    ]
-                ),
-                centres,
-            )
+            for centre, cell in zip(centres, givers, strict=True):
+                centre[:] = places[cell].mean(axis=0) if len(cell) else centre
         sizes, answer = np.array([len(cell) for cell in givers]), filled.copy()
 
         def fill(at: int) -> None:
             order = np.argsort(((earlier - earlier[at]) ** 2).sum(axis=1), kind="stable")
             pool = np.concatenate([givers[c] for c in order[: 1 + sizes[order].cumsum().searchsorted(POOL)]])
-            for rows in np.array_split(cells[at], 1 + len(cells[at]) // (2 * CELL)):
-                distances = own[rows] @ theirs[pool].T
-                distances[rows[:, None] == pool] = 1e9
-                near = np.argpartition(distances, min(NEIGHBOURS, len(pool)) - 1, axis=1)[:, :NEIGHBOURS]
-                squares = (
-                    np.take_along_axis(distances, near, 1) + (places[rows] ** 2 * seen[rows]).sum(1)[:, None]
-                )
-                squares = np.maximum(squares, 0) + 0.02
+            pool, others = pool[:PLACES], theirs[pool[:PLACES]].T
+            for rows in np.array_split(cells[at], 1 + len(cells[at]) // 64):
+                near, squares = least_of(own[rows] @ others, NEIGHBOURS)
+                squares = np.where(pool[near] == rows[:, None], 1e3, np.maximum(squares, NEAR))
                 weights = (squares.min(axis=1, keepdims=True) / squares) ** self.sharpness
                 weights = weights[..., None] * (seen[pool[near]] + GUESSED)
                 answer[rows] = (weights * filled[pool[near]]).sum(axis=1) / weights.sum(axis=1)
 
         each(fill, range(len(cells)), host=True)
         return beside(self.columns.unstacked(answer, block.shape), block.data.values)
+
+
+def least_of(squares: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where each row's least positive numbers are, and those to three digits. `squares` is overwritten."""
+    # With its place in its lowest bits, each is sorted as a plain integer, which is several times faster.
+    packed, count = squares.view(np.int32), min(count, squares.shape[1])
+    packed &= -PLACES
+    packed |= np.arange(squares.shape[1], dtype=np.int32)
+    packed.partition(count - 1, axis=1)
+    return packed[:, :count] & (PLACES - 1), (packed[:, :count] & -PLACES).view(np.float32)

@@ -7,12 +7,17 @@ import numpy as np
 
 from tenfill.arrays import Array, beside, to_host
 from tenfill.errors import check_range
-from tenfill.gaussian.mixture import Gaussians, labelled, moments
+from tenfill.gaussian.mixture import Gaussians, members_of
 from tenfill.solver.block import Block, Stage
 from tenfill.terms.term import check_order
+from tenfill.threads import each
 
-PER_COMPONENT = 500  # patches
-MOST_COMPONENTS = 48
+PER_COMPONENT = 150  # patches
+REHEARSED = 4  # rounds, in an exam
+MOST_COMPONENTS = 64
+TRAITS = 56  # principal components, by which patches are told apart
+SLACK = 100  # floors, which allow for the fill's guesses when a patch's component is chosen
+DOUBT = 0.7  # of a patch's own conditional covariance: the patches that overlap it know more
 
 
 @dataclass(frozen=True)
@@ -51,39 +56,52 @@ class PatchMixture(Stage):
         check_order(len(self.shape), block.data.values)
         x, seen = np.array(to_host(block.fill(self.start)), np.float32), to_host(block.data.gaps).ravel() == 0
         shape, rng, fills = tuple(map(min, self.shape, x.shape)), np.random.default_rng(0), []
-        offsets = np.ravel_multi_index(tuple(np.indices(shape)), x.shape).ravel()
-        window = reduce(
-            np.multiply.outer, (np.hanning(n + 2)[1:-1] if n > 3 else np.ones(n) for n in shape)
-        ).ravel()
-        floor, gaussians = self.floor * np.eye(len(offsets)), None
-        for done in range(self.rounds):
+        offsets = np.ravel_multi_index(tuple(np.indices(shape)), x.shape)
+        spatial = tuple(np.flatnonzero(np.less(shape, x.shape)).tolist())
+        turned, offsets = np.flip(np.arange(offsets.size).reshape(shape), spatial).ravel(), offsets.ravel()
+        window = reduce(np.multiply.outer, (np.hanning(n + 2)[1:-1] if n > 3 else np.ones(n) for n in shape))
+        floor = self.floor * np.eye(len(offsets), dtype=np.float32)
+
+        def scatters(rows: np.ndarray) -> np.ndarray:
+            """Of each label, about zero: a pattern is as likely as its negative, or as itself upside down."""
+
+            def of(own: np.ndarray) -> np.ndarray:
+                scatter = (some := rows[own]).T @ some
+                return (scatter + scatter[turned][:, turned]) / (2 * len(own) + 10)
+
+            return np.array(each(of, members_of(labels, count), host=True))
+
+        def likeliest(covariances: np.ndarray) -> np.ndarray:
+            return _centred(traits.T @ (covariances + SLACK * floor) @ traits).likeliest(patches @ traits)
+
+        rounds = min(self.rounds, REHEARSED) if block.rehearsal else self.rounds
+        for done in range(rounds):
             cells = self._corners(x.shape, shape, rng)[:, None] + offsets
             patches = x.take(cells)
             levels = patches.mean(axis=1, keepdims=True)
             patches -= levels
-            if gaussians is None:
+            if not done:
                 count = int(np.clip(len(cells) // PER_COMPONENT, 1, MOST_COMPONENTS))
-                labels, doubt = _by_likeness(patches, count, rng), np.zeros((count, 1, 1))
-                for _ in range(2):
-                    labels = _refitted(patches, labels, doubt, floor).likeliest(patches, 1, 8 * self.floor)[
-                        :, 0
-                    ]
-            else:
-                labels = gaussians.likeliest(patches, 1, 4 * self.floor)[:, 0]
-            gaussians = _refitted(patches, labels, doubt, floor)
+                traits = np.linalg.eigh(patches.T @ patches)[1][:, -TRAITS:]
+                labels = _by_likeness(patches, count, rng)
+                labels = likeliest(scatters(patches))
+                covariances, doubts = scatters(patches), 0 * floor
+            labels = likeliest(covariances)
+            covariances = scatters(patches) + doubts + floor
             # A patch's level is taken from the fill, so each component may move it about as much as a cell.
-            loose = gaussians.covariances + gaussians.variances.mean(axis=1)[:, None, None]
-            loosened = Gaussians(gaussians.sizes, gaussians.means, loose)
-            completed = loosened.complete(patches, seen[cells], labels[:, None]).rows[:, 0] + levels
-            doubt = loosened.doubt(seen[cells], labels[:, None])
-            weights = (np.einsum("kii->k", doubt) / len(offsets) + self.floor)[labels, None] ** -0.5 * window
-            doubt = doubt - doubt.mean(axis=1, keepdims=True)
-            doubt = (doubt - doubt.mean(axis=2, keepdims=True)) / 2
+            loose = _centred(covariances + np.einsum("kii->k", covariances)[:, None, None] / len(offsets))
+            others = loose.drawn(labels, rng)
+            completed, guessed = loose.conditioned(np.stack([patches, others]), seen[cells], labels)
+            errors = others - guessed
+            doubts = DOUBT * scatters(errors - errors.mean(axis=1, keepdims=True))
+            variances = np.einsum("kii->k", doubts) / len(offsets) + self.floor
+            weights = window.ravel().astype(np.float32) / variances[labels, None]
             sums, counts = (
-                np.bincount(cells.ravel(), y.ravel(), x.size) for y in (completed * weights, weights)
+                np.bincount(cells.ravel(), y.ravel(), x.size)
+                for y in ((completed + levels) * weights, weights)
             )
             np.copyto(x.reshape(-1), sums / np.maximum(counts, 1e-30), where=~seen & (counts > 0))
-            fills += [x.copy()] * (2 * done + 1 >= self.rounds)
+            fills += [x.copy()] * (2 * done + 1 >= rounds)
             block.tick()
         return beside(sum(fills) / len(fills), block.data.values, block.data.values.dtype)
 
@@ -104,9 +122,7 @@ def _by_likeness(patches: np.ndarray, count: int, rng: np.random.Generator) -> n
     return np.abs(patches @ (patches[seeds].T / sizes[seeds].astype(patches.dtype))).argmax(axis=1)
 
 
-def _refitted(patches: np.ndarray, labels: np.ndarray, doubt: np.ndarray, floor: np.ndarray) -> Gaussians:
-    """About zero, since a pattern is as likely as its negative."""
-    sizes, means, scatters = moments(labelled(patches, labels), len(doubt))
-    totals = sizes[:, None, None]
-    covariances = (scatters + totals * means[:, :, None] * means[:, None]) / (totals + 5) + doubt + floor
-    return Gaussians(np.ones_like(sizes), 0 * means, covariances)
+def _centred(covariances: np.ndarray) -> Gaussians:
+    """With a share of their trace on the diagonal, so that single precision can solve them."""
+    rounding = 1e-5 * np.einsum("kii->k", covariances)[:, None, None] * np.eye(covariances.shape[1])
+    return Gaussians(np.ones(len(covariances)), np.zeros(covariances.shape[:2]), covariances + rounding)

@@ -1,20 +1,24 @@
 """A mixture of Gaussians over the rows of a table."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
 from scipy.special import ndtri
 
 from tenfill.arrays import Array, beside
 from tenfill.errors import check_range
-from tenfill.gaussian.mixture import Gaussians, labelled, moments
+from tenfill.gaussian.mixture import Gaussians, batches_of, moments
 from tenfill.gaussian.space import Space
 from tenfill.numerics.fitted import Fitted
 from tenfill.solver.block import Block, Stage
+from tenfill.threads import each
 
 KNOTS = 65  # of each column's warp
-CHOICES = 3  # components that a row is solved under
-SLACK = 0.2
+MOST_ROWS = 30_000  # that a mixture is fitted to
+KEPT = 6  # sweeps, that fill the other rows
+SETTLING = 5  # sweeps of one Gaussian, before it is split
+REHEARSED = 3  # an exam is given one chain in so many
+ALONE, AMONG_OTHERS = 0.2, 0.03  # the rows for each column that a component's prior covariance counts as
 
 
 def rows_of(x: np.ndarray, columns: Space) -> np.ndarray:
@@ -44,44 +48,47 @@ def warp(rows: np.ndarray, knots: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class RowMixture(Stage):
-    """It runs on the host. Until it is frozen, it is fitted to each block that it fills.
+    """The mean over Gibbs sweeps, which draw the gaps and the rows' components and fit the mixture again.
+
+    It runs on the host. Until it is frozen, it is fitted to each block that it fills.
 
     Attributes:
-        components: At most this many, and at most one for each `rows` rows.
-        smoothing: The rows' worth of the whole table's covariance that each component is given, by column.
-        learned: The columns' warps, and the components' sizes, means and covariances.
+        chains: Fresh starts, each of so many `sweeps`. Unlike optima average to a better fill than any has.
+        learned: The columns' warps, and the sizes, means and covariances of a few sweeps' components.
     """
 
     columns: Space
     components: int = 1
-    rounds: int = 8
-    smoothing: float = 0.2
-    seed: int = 0
+    chains: int = 1
+    sweeps: int = 8
     learned: tuple[Fitted, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
-        check_range("number of components or rounds", self.components, self.rounds, low=1, high=10_000)
-        check_range("smoothing or seed", self.smoothing, self.seed)
+        check_range(
+            "number of components or sweeps", self.components, self.chains, self.sweeps, low=1, high=10_000
+        )
 
     @property
     def weights(self) -> dict[str, float]:
         return {"mixture": 1.0}
 
     def estimate(self, block: Block) -> Array:
-        rows = rows_of(block.given(), self.columns)
-        learned = [part.array for part in self.learned]
-        knots, *parameters = learned if learned and len(learned[0]) == rows.shape[1] else self._fitted(rows)
-        gaussians, seen, warped = Gaussians(*parameters), ~np.isnan(rows), warp(rows, knots)
-        filled = np.where(seen, warped, 0)
-        pooled = Gaussians(*_as_one(*parameters)).complete(filled, seen, np.zeros((len(rows), 1), int)).mean
-        for choices in (CHOICES, 3 * CHOICES) if len(gaussians.sizes) > 1 else ():
-            completion = gaussians.complete(filled, seen, gaussians.likeliest(pooled, choices, SLACK))
-            pooled = completion.mean
-        return beside(
-            self.columns.unstacked(warp(pooled, knots[:, ::-1]), block.shape),
-            block.data.values,
-            block.data.values.dtype,
-        )
+        rows, learned = rows_of(block.given(), self.columns), [part.array for part in self.learned]
+        learned = learned if learned and len(learned[0]) == rows.shape[1] else []
+        if learned or len(rows) > MOST_ROWS:
+            knots, *mixtures = learned or self._fitted(rows)
+            known = np.nan_to_num(warp(rows, knots)).astype(
+                float if learned or self.components == 1 else "f4"
+            )
+            gaps, rng = batches_of(np.isnan(rows), mixtures[0].shape[1]), np.random.default_rng(0)
+            filled = np.zeros(rows.shape)
+            for mixture in zip(*mixtures, strict=True):
+                filled += Gaussians(*mixture).posterior(known, gaps, rng).mean / len(mixtures[0])
+        else:
+            knots = halfway_to_normal(rows)
+            filled = self._sampled(warp(rows, knots), block.rehearsal)[1]
+        filled = self.columns.unstacked(warp(filled, knots[:, ::-1]), block.shape)
+        return beside(filled, block.data.values, block.data.values.dtype)
 
     def frozen(self, block: Block) -> Stage:
         return replace(
@@ -89,40 +96,50 @@ class RowMixture(Stage):
         )
 
     def _fitted(self, rows: np.ndarray) -> list[np.ndarray]:
-        knots, seen, rng = halfway_to_normal(rows), ~np.isnan(rows), np.random.default_rng(self.seed)
-        known = np.where(seen, warp(rows, knots), 0)
-        filled, (count, width) = known, known.shape
-        whole = np.eye(width)
-        for components, rounds in ((1, 5), (min(self.components, count), self.rounds))[
-            : 1 + (self.components > 1)
-        ]:
-            centres = filled[rng.choice(count, components, replace=False)]
-            labels = ((centres**2).sum(axis=1) - 2 * filled @ centres.T).argmin(axis=1)
-            completion, doubt = labelled(filled, labels), np.zeros((components, width, width))
-            for done in range(rounds + 1):
-                sizes, means, scatters = moments(completion, components)
-                prior, totals = self.smoothing * width, sizes[:, None, None]
-                covariances = (scatters + totals * doubt + prior * whole) / (totals + 2 * prior)
-                gaussians = Gaussians(
-                    sizes, means, covariances + 1e-3 ** (1 + (components == 1)) * np.eye(width)
-                )
-                if done < rounds:
-                    likeliest = gaussians.likeliest(filled, min(CHOICES, components), SLACK)
-                    completion, doubt = (
-                        gaussians.complete(known, seen, likeliest),
-                        gaussians.doubt(seen, likeliest),
-                    )
-                    filled = completion.mean
-            whole = gaussians.covariances[0]
-        return [knots, gaussians.sizes, gaussians.means, gaussians.covariances]
+        rows = rows[np.random.default_rng(0).permutation(len(rows))[:MOST_ROWS]]
+        knots = halfway_to_normal(rows)
+        mixtures = self._sampled(warp(rows, knots), False)[0]
+        kept = mixtures[:: -(1 + (len(mixtures) - 1) // KEPT)]
+        return [knots, *(np.array([getattr(one, part.name) for one in kept]) for part in fields(Gaussians))]
+
+    def _sampled(self, rows: np.ndarray, rehearsal: bool) -> tuple[list[Gaussians], np.ndarray]:
+        """The mixtures of the sweeps that count, and the mean of their fills."""
+        rng, count = np.random.default_rng(0), min(self.components, len(rows))
+        gaps, drawn, labels = np.isnan(rows), np.nan_to_num(rows), np.zeros(len(rows), int)
+        whole, batches, counted, total = np.eye(rows.shape[1]), batches_of(gaps), [], np.zeros(rows.shape)
+        for sweep in range(self.sweeps if count == 1 else SETTLING):
+            gaussians = refitted(drawn, labels, 1, whole, ALONE, 1e-6)
+            mean, drawn, _ = gaussians.posterior(drawn, batches, rng)
+            if count == 1 and sweep >= self.sweeps // 2:
+                counted.append(gaussians)
+                total += mean
+        whole, batches, drawn = gaussians.covariances[0], batches_of(gaps, count), drawn.astype(np.float32)
+        for _ in range(0 if count == 1 else -(-self.chains // REHEARSED) if rehearsal else self.chains):
+            # Each start weighs the columns differently, so that it parts the rows another way.
+            places = drawn * np.exp(0.3 * rng.standard_normal(rows.shape[1], np.float32))
+            labels = nearest_centre(places, places[rng.choice(len(rows), count, replace=False)])
+            for sweep in range(self.sweeps):
+                gaussians = refitted(drawn, labels, count, whole, AMONG_OTHERS, 1e-4)
+                mean, drawn, labels = gaussians.posterior(drawn, batches, rng)
+                if sweep >= self.sweeps // 3:
+                    counted.append(gaussians)
+                    total += mean
+        return counted, total / len(counted)
 
 
-def _as_one(sizes: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The Gaussian with the mixture's mean and covariance."""
-    shares = sizes / sizes.sum()
-    apart = means - shares @ means
-    return (
-        np.ones(1),
-        (shares @ means)[None],
-        (np.tensordot(shares, covariances, 1) + (apart.T * shares) @ apart)[None],
+def nearest_centre(places: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    def of(some: np.ndarray) -> np.ndarray:
+        return ((centres**2).sum(axis=1) - some @ (2 * centres.T)).argmin(axis=1)
+
+    return np.concatenate(
+        each(of, np.array_split(places, 1 + len(places) * len(centres) // (1 << 20)), host=True)
     )
+
+
+def refitted(
+    rows: np.ndarray, labels: np.ndarray, count: int, prior: np.ndarray, evidence: float, floor: float
+) -> Gaussians:
+    sizes, means, scatters = moments(rows, labels, count)
+    evidence *= rows.shape[1]
+    covariances = (scatters + evidence * prior) / (sizes[:, None, None] + 2 * evidence)
+    return Gaussians(sizes + 0.1, means, covariances + floor * np.eye(rows.shape[1]))

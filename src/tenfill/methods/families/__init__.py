@@ -3,7 +3,7 @@
 from tenfill.methods.families.family import Brief, Family, Knob, Switch
 from tenfill.methods.families.gaussian_fields import CYCLE, FIELD, PATCH_MIXTURE, SERIES_FIELD, linear
 from tenfill.methods.families.norms import LOW_RANK, PATCHES, SMOOTH, SPECTRUM, TRUNCATED, unfolded
-from tenfill.methods.families.tabular import DRIVERS, GAUSSIAN, NEAREST, mixture
+from tenfill.methods.families.tabular import DRIVERS, GAUSSIAN, MIXTURE, NEAREST
 
 __all__ = ["FAMILIES", "Brief", "Family", "Knob", "Switch"]
 
@@ -12,18 +12,16 @@ FAMILIES: tuple[Family, ...] = (
     CYCLE,
     GAUSSIAN,
     SMOOTH,
-    SERIES_FIELD,
     LOW_RANK,
     TRUNCATED,
+    SERIES_FIELD,
     SPECTRUM,
-    unfolded(SMOOTH, trials=0),
-    unfolded(SPECTRUM, trials=1),
+    unfolded(SMOOTH, trials=0, unless=SERIES_FIELD.name),
+    unfolded(SPECTRUM, trials=0.7),
     PATCHES,
     PATCH_MIXTURE,
     FIELD,
-    mixture(6, 64, wanted=lambda brief: not (brief.large or brief.quick)),
-    mixture(2, 150, wanted=lambda brief: not brief.quick),
-    mixture(15, 24, wanted=lambda brief: True),
+    MIXTURE,
     NEAREST,
     DRIVERS,
 )

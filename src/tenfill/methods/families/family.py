@@ -92,6 +92,7 @@ class Family:
     applies: Callable[[Brief], bool] = lambda brief: True
     trials: Callable[[Brief], float] = lambda brief: 0.5  # its share of the effort's number
     follows: str | None = None  # the family whose fill it starts from, if not the leader
+    races: bool = True  # whether a small sample shows what it can do; if not, it waits for the large one
     repeats: bool = False  # whether it gains by starting again from a better fill
     plain: bool = False  # whether it assumes so little that it suits a handful of cells
     price: float = 1.0  # the cost of its solve, which multiplies the gain that is asked of it

@@ -4,7 +4,7 @@ from math import prod
 
 from tenfill.gaussian.space import Space
 from tenfill.measure.survey import period
-from tenfill.methods.families.family import Brief, Family, Knob, Values
+from tenfill.methods.families.family import Brief, Family, Values
 from tenfill.methods.families.norms import patch_shape
 from tenfill.problem import variable_of
 from tenfill.stages.cycle import Cycle
@@ -13,7 +13,8 @@ from tenfill.stages.patch_mixture import PatchMixture
 from tenfill.stages.plain import MEAN, Linear
 
 MOST_SERIES = 400  # whose coherence is learned
-CHEAP_SERIES = 32  # for which a field may be solved several times
+SMALL_FIELD, SMALL_PICTURE = 150_000, 300_000  # cells
+ROUNDS = {"quick": (0, 3), "normal": (5, 9), "best": (12, 12)}  # of a patch mixture, by a large or small one
 MOST_CYCLES = 32  # variables, in each of which a period is sought
 
 
@@ -49,22 +50,30 @@ def _cycle(brief: Brief) -> Cycle | None:
 CYCLE = Family("cycle", lambda brief, values: _cycle(brief) or MEAN)
 
 
-def _field(brief: Brief, values: Values) -> Field:
-    steps = 20 if _series(brief) > 1 and not brief.quick else 12
-    space = brief.survey.space(brief.chained, shortest=8)
-    settings = {"shrinkage": 1.5, "unevenness": 0.7, **values}
-    return Field(space, brief.start, round(4 * brief.pace), steps, rooted=True, **settings)
-
-
-def _series(brief: Brief) -> int:
-    """How many a field would have, or 0 if it does not suit the data."""
-    space, problem = brief.survey.space(brief.chained, shortest=8), brief.study.problem
-    if not space.dimensions or problem.values.dtype.kind == "c" or (brief.quick and brief.large):
+def _series(brief: Brief, space: Space) -> int:
+    """How many a field on that space would have, or 0 if it does not suit the data."""
+    problem = brief.study.problem
+    if not space.dimensions or problem.values.dtype.kind == "c":
         return 0
     series = prod(brief.survey.shape) // prod(space.lengths(brief.survey.shape))
-    return series * (
-        series <= MOST_SERIES and all(problem.axes[axis].positions is None for axis in space.axes)
-    )
+    even = all(problem.axes[axis].positions is None for axis in space.axes)
+    return series * (series <= (MOST_SERIES // 8 if brief.quick else MOST_SERIES) and even)
+
+
+def _time(brief: Brief) -> Space:
+    """The one axis that series run along. Beside a record with cycles, any other counts as stations."""
+    space = Space((), brief.chained) if brief.chained else brief.survey.space(None, shortest=8)
+    return space if space.dimensions == 1 else Space(())
+
+
+def _series_field(brief: Brief, values: Values) -> Field:
+    rounds, steps = {"quick": (2, 7), "normal": (3, 10), "best": (8, 10)}[brief.study.effort]
+    return Field(_time(brief), Linear(_time(brief)), rounds, steps, 0.1, 4.0, 0.7, rooted=True)
+
+
+def _field(brief: Brief, values: Values) -> Field:
+    space = brief.survey.space(brief.chained, shortest=8)
+    return Field(space, brief.start, 2 if brief.quick or brief.large else 3, 12, 0.2, 1.5, 0.7, rooted=True)
 
 
 def _textured(brief: Brief) -> bool:
@@ -72,47 +81,44 @@ def _textured(brief: Brief) -> bool:
     return 1.015 * brief.standing.get("patches", 2) < brief.standing.get("spectrum", 1)
 
 
-def _of_stations(brief: Brief) -> bool:
-    return _series(brief) > 1 and brief.survey.space(brief.chained, shortest=8).dimensions == 1
-
-
 def _suits_a_late_field(brief: Brief) -> bool:
-    if _of_stations(brief):
-        return brief.standing.get("field of series", 2) > 1.05 and _series(brief) <= CHEAP_SERIES
     # It is costly on large data, where it gains only if plain smoothness does nearly as well as the leader.
-    promising = not brief.large or brief.standing.get("smooth", 2) < 1.2
-    return bool(_series(brief)) and promising and not (_textured(brief) and brief.depth < 2.5)
+    small = not brief.large or (brief.study.problem.values.size < SMALL_FIELD and not brief.quick)
+    promising = small or (brief.standing.get("smooth", 2) < 1.2 and not brief.quick)
+    promising &= not (_textured(brief) and brief.depth < 2.5) and "field of series" not in brief.standing
+    return promising and bool(_series(brief, brief.survey.space(brief.chained, shortest=8)))
 
 
-# Among series in time it tends to lead, and goes first. Elsewhere it needs a good start, and goes last.
+# Among series in time it tends to lead, and others start from it. Elsewhere it needs a good start.
 SERIES_FIELD = Family(
-    "field of series",
-    _field,
-    lambda brief: [Knob("shrinkage", 1.5, 3), Knob("width", 0.2, 2)],
-    applies=_of_stations,
-    trials=lambda brief: 0.25 * (_series(brief) <= CHEAP_SERIES),
-    price=2,
+    "field of series", _series_field, applies=lambda brief: _series(brief, _time(brief)) > 1, price=2
 )
 FIELD = Family("field", _field, applies=_suits_a_late_field, price=2)
 
 
 def _patch_mixture(brief: Brief, values: Values) -> PatchMixture:
-    shape = patch_shape(brief, cells=110, depth=4)
+    shape = patch_shape(brief, cells=110 if brief.quick else 150, depth=4, most=64 if brief.quick else 81)
     strides = tuple(
         max(round(0.45 * side), 1) if axis in brief.spatial else max(side - 1, 1)
         for axis, side in enumerate(shape)
     )
-    return PatchMixture(shape, strides, brief.start, max(0.003 * brief.least**2, 1e-7), round(6 * brief.pace))
+    rounds = ROUNDS[brief.study.effort][_is_small_picture(brief)]
+    return PatchMixture(shape, strides, brief.start, max(0.006 * brief.least**2, 1e-7), rounds)
+
+
+def _is_small_picture(brief: Brief) -> bool:
+    return brief.study.problem.values.size < SMALL_PICTURE
+
+
+def _suits_a_patch_mixture(brief: Brief) -> bool:
+    """Where patches are among the leaders, and there is detail for them to learn and near enough to tell."""
+    detailed = _textured(brief) or (brief.pictorial and brief.depth < 3.5 and brief.least > 0.1)
+    flat = len(brief.spatial) == 2 and (len(brief.survey.smooth) == 2 or brief.study.effort == "best")
+    affordable = ROUNDS[brief.study.effort][_is_small_picture(brief)] > 0
+    real = brief.study.problem.values.dtype.kind != "c"
+    return brief.standing.get("patches", 2) < 1.03 and detailed and flat and affordable and real
 
 
 PATCH_MIXTURE = Family(
-    "mixture of patches",
-    _patch_mixture,
-    applies=lambda brief: (
-        _textured(brief)
-        and len(brief.spatial) == 2
-        and (len(brief.survey.smooth) == 2 or brief.study.effort == "best")
-        and brief.study.problem.values.dtype.kind != "c"
-    ),
-    price=3,
+    "mixture of patches", _patch_mixture, applies=_suits_a_patch_mixture, races=False, price=3
 )

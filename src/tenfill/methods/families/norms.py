@@ -11,9 +11,10 @@ from tenfill.stages.plain import MEAN
 from tenfill.stages.solve import Solve
 from tenfill.terms import Patches, Spectrum, Term, Unfolding
 
+LONGEST_UNFOLDING = 160
+
 
 def _solve(brief: Brief, terms: Iterable[Term], schedule: Schedule, temper: float = 0.0) -> Solve:
-    schedule = replace(schedule, steps=round(schedule.steps * brief.pace))
     return Solve(tuple(terms), schedule, start=brief.start, joined=brief.joined, temper=temper)
 
 
@@ -24,8 +25,8 @@ def usual_terms(family: Family, brief: Brief, penalty: Penalty) -> tuple[Term, .
     return tuple(replace(term, penalty=penalty) for term in stage.terms if isinstance(term, Term))
 
 
-def unfolded(family: Family, trials: float) -> Family:
-    """The same on the series that a fold cut into cycles, started from the leader."""
+def unfolded(family: Family, trials: float, unless: str = "") -> Family:
+    """The same on the series that a fold cut into cycles, unless that other family has run."""
 
     def joined(brief: Brief) -> Brief:
         return replace(brief, joined=brief.chained)
@@ -34,7 +35,7 @@ def unfolded(family: Family, trials: float) -> Family:
         f"unfolded {family.name}",
         lambda brief, values: family.build(joined(brief), values),
         lambda brief: family.knobs(joined(brief)),
-        applies=lambda brief: brief.chained is not None,
+        applies=lambda brief: brief.chained is not None and unless not in brief.standing,
         trials=lambda brief: trials,
         repeats=family.repeats,
     )
@@ -55,12 +56,14 @@ def _smooth(brief: Brief, values: Values) -> Solve:
     return Solve((term,), schedule, start=None if brief.start == MEAN else brief.start, joined=brief.joined)
 
 
-SMOOTH = Family("smooth", _smooth, _smooth_knobs, follows="mean", plain=True)
+SMOOTH = Family("smooth", _smooth, _smooth_knobs, trials=lambda brief: 0.3, follows="mean", plain=True)
 
 
 def _unfoldings(brief: Brief) -> dict[int, Knob]:
     axes = brief.survey.axes
-    return {axis: Knob(f"weight {axis}", 1, 3) for axis in (axes if len(axes) > 2 else axes[:1])}
+    # An unfolding costs the cube of its shorter side, and those of the other axes say much the same.
+    cheap = [axis for axis in axes if brief.survey.shape[axis] <= LONGEST_UNFOLDING] if len(axes) > 2 else []
+    return {axis: Knob(f"weight {axis}", 1, 3) for axis in cheap or (axes if len(axes) > 2 else axes[:1])}
 
 
 def _unfolding_terms(brief: Brief, values: Values, penalty: Penalty) -> list[Term]:
@@ -68,7 +71,7 @@ def _unfolding_terms(brief: Brief, values: Values, penalty: Penalty) -> list[Ter
 
 
 def _low_rank(brief: Brief, values: Values) -> Solve:
-    schedule = Schedule(2.0, values["last level"], 24, haste=1.5)
+    schedule = Schedule(2.0, values["last level"], round(24 * brief.pace), haste=1.5)
     return _solve(brief, _unfolding_terms(brief, values, Garrote()), schedule)
 
 
@@ -77,14 +80,14 @@ LOW_RANK = Family(
     _low_rank,
     lambda brief: [Knob("last level", 0.02, 4), *_unfoldings(brief).values()],
     applies=lambda brief: len(brief.survey.axes) > 1 and not (brief.quick and brief.pictorial),
-    trials=lambda brief: 0 if brief.pictorial else 0.25,
+    trials=lambda brief: 0 if brief.pictorial else 0.3,
     follows="smooth",
 )
 
 
 def _truncated(brief: Brief, values: Values) -> Solve:
     terms = _unfolding_terms(brief, values, Nuclear(values["spared"]))
-    return _solve(brief, terms, Schedule(1.5, 0.04, 32), values["temper"])
+    return _solve(brief, terms, Schedule(1.5, 0.04, round(32 * brief.pace)), values["temper"])
 
 
 TRUNCATED = Family(
@@ -112,12 +115,14 @@ def _basis(brief: Brief, axis: int) -> Switch:
 
 
 def _spectrum_knobs(brief: Brief) -> list[Knob | Switch]:
-    lag = 3 * brief.pictorial
+    lag, layout = 3 * brief.pictorial, brief.study.layout
     return [
         Knob("first level", 2 * brief.error**0.7, 3),  # high enough to undo the start's mistakes
-        Knob("fall", 0.075 / min(brief.pace, 1), 3),
+        Knob("fall", 0.075, 3),
         Knob("leak", 0.1 if brief.pictorial else 0.6, 1, share=True),
         Knob("width", 0.22, 2.5),
+        Switch("steps", 14 if brief.quick else 16, 26, 16),
+        Knob("temper", 0 if layout.centred or layout.scaled else 0.4, 0.4, share=True),
         Switch("lag", lag, 3 - lag, lag),
         *(_basis(brief, axis) for axis in brief.survey.axes),
     ]
@@ -127,14 +132,23 @@ def _spectrum(brief: Brief, values: Values) -> Solve:
     bases = [values.get(f"basis {axis}", ("identity", False)) for axis in range(len(brief.survey.shape))]
     pooled = tuple(axis for axis, (_, pools) in enumerate(bases) if pools)
     view = Spectrum(tuple(transform for transform, _ in bases), pooled, values["width"], values["lag"])
-    schedule = Schedule(values["first level"], values["first level"] * values["fall"], 16, haste=2.0)
-    return _solve(brief, [Term(view, Garrote(values["leak"]))], schedule)
+    schedule = Schedule(
+        values["first level"], values["first level"] * values["fall"], values["steps"], haste=2.0
+    )
+    return _solve(brief, [Term(view, Garrote(values["leak"]))], schedule, values["temper"])
 
 
-SPECTRUM = Family("spectrum", _spectrum, _spectrum_knobs, trials=lambda brief: 1, repeats=True)
+SPECTRUM = Family(
+    "spectrum",
+    _spectrum,
+    _spectrum_knobs,
+    applies=lambda brief: bool(brief.survey.smooth) or len(brief.survey.axes) != 2,  # or it is a low rank
+    trials=lambda brief: 1,
+    repeats=True,
+)
 
 
-def patch_shape(brief: Brief, cells: float, depth: float) -> tuple[int, ...]:
+def patch_shape(brief: Brief, cells: float, depth: float, most: int = 64) -> tuple[int, ...]:
     """About so many cells: all of a short axis, a few of another smooth one, and square in space."""
     survey, spatial = brief.survey, brief.spatial
     shape = [1] * len(survey.shape)
@@ -144,7 +158,7 @@ def patch_shape(brief: Brief, cells: float, depth: float) -> tuple[int, ...]:
             shape[axis] = length
         elif axis in survey.smooth and prod(shape) < 8:
             shape[axis] = min(length, round(depth))
-    area = min(cells / prod(shape), 64 if len(spatial) > 1 else 16)
+    area = min(cells / prod(shape), most if len(spatial) > 1 else 16)
     for axis in spatial:
         shape[axis] = max(2, round(area ** (1 / len(spatial))))
     return tuple(shape)
@@ -152,9 +166,14 @@ def patch_shape(brief: Brief, cells: float, depth: float) -> tuple[int, ...]:
 
 def _patches(brief: Brief, values: Values) -> Solve:
     view = Patches(
-        patch_shape(brief, values["cells"], values["depth"]), brief.survey.smooth[-3:], round(values["group"])
+        patch_shape(brief, values["cells"], values["depth"]),
+        brief.survey.smooth[-3:],
+        round(values["group"]),
+        1 if brief.quick else 2,
     )
-    schedule = Schedule(values["first level"], values["first level"] * values["fall"], 16, haste=1.5)
+    schedule = Schedule(
+        values["first level"], values["first level"] * values["fall"], 7 if brief.quick else 10, haste=1.5
+    )
     return _solve(brief, [Term(view, Garrote(values["leak"]))], schedule)
 
 
@@ -169,6 +188,12 @@ PATCHES = Family(
         Knob("depth", 4, 2.5),
         Knob("group", 260, 2),
     ],
-    applies=lambda brief: bool(brief.spatial) and not brief.chained and not brief.quick,
+    applies=lambda brief: (
+        bool(brief.spatial)
+        and not brief.chained
+        and (not brief.quick or (brief.pictorial and len(brief.survey.smooth) == 2))
+    ),
+    trials=lambda brief: 0.3,
     repeats=True,
+    price=2,
 )

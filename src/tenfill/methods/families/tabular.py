@@ -1,15 +1,18 @@
 """The families that fill each row of a table from its other columns."""
 
-from collections.abc import Callable
 from math import prod
 
+import numpy as np
+
 from tenfill.gaussian.space import Space
-from tenfill.methods.families.family import Brief, Family, Knob
+from tenfill.methods.families.family import Brief, Family, Knob, Values
 from tenfill.stages.drivers import Drivers
 from tenfill.stages.nearest import Nearest
-from tenfill.stages.row_mixture import RowMixture
+from tenfill.stages.row_mixture import MOST_ROWS, RowMixture
 
 MOST_COLUMNS, MOST_TREES = 128, 24
+MOST_COMPONENTS = {"quick": 32, "normal": 128, "best": 400}
+WORK = {"quick": 2e8, "normal": 2e9, "best": 1.5e10}  # of a mixture's sweeps, in operations on one number
 
 
 def columns(brief: Brief) -> Space:
@@ -34,29 +37,41 @@ def _has_clusters(brief: Brief) -> bool:
     return _is_table(brief) and min(brief.standing.get(name, 2) for name in ("gaussian", "mixture")) < 1.15
 
 
-def mixture(rows_each: int, most: int, wanted: Callable[[Brief], bool]) -> Family:
-    """With a component for about so many rows for each column."""
-
-    def components(brief: Brief) -> int:
-        rows, width = _size(brief)
-        return min(round((rows / (rows_each * width)) ** 0.8), most)
-
-    return Family(
-        "mixture",
-        lambda brief, values: RowMixture(
-            columns(brief), components(brief), round(5 * brief.pace), seed=rows_each
-        ),
-        applies=lambda brief: _has_clusters(brief) and components(brief) > 1 and wanted(brief),
+def _mixture(brief: Brief, values: Values) -> RowMixture:
+    """As many components as the rows can pay for, and as many sweeps as a share of the work allows."""
+    rows, width = _size(brief)
+    rows, gaps = min(rows, MOST_ROWS), width * float(np.isnan(brief.study.problem.values).mean())
+    work = WORK[brief.study.effort] / (rows * (20 + width + gaps**2 + gaps**3 / 12))
+    components = max(
+        2, min(round((rows / (2 * width)) ** 0.8), round(work / 14), MOST_COMPONENTS[brief.study.effort])
     )
+    sweeps = int(
+        np.clip(
+            work / (components + 1e5 / rows), 6, {"quick": 16, "normal": 200, "best": 600}[brief.study.effort]
+        )
+    )
+    chains = max(1, round((sweeps / 3) ** 0.5))
+    return RowMixture(columns(brief), components, chains, sweeps // chains)
 
 
-GAUSSIAN = Family("gaussian", lambda brief, values: RowMixture(columns(brief)), applies=_is_table)
+MIXTURE = Family(
+    "mixture",
+    _mixture,
+    applies=lambda brief: _has_clusters(brief) and _size(brief)[0] > 4 * _size(brief)[1],
+    races=False,
+)
+GAUSSIAN = Family(
+    "gaussian",
+    lambda brief, values: RowMixture(columns(brief)),
+    applies=lambda brief: _is_table(brief) and not (brief.survey.smooth and _size(brief)[1] > MOST_TREES),
+)
 NEAREST = Family(
     "nearest rows",
     lambda brief, values: Nearest(columns(brief), brief.start, values["sharpness"]),
     lambda brief: [Knob("sharpness", 3.5, 2)],
     applies=_has_clusters,
     trials=lambda brief: 0,
+    races=False,
 )
 
 
@@ -71,7 +86,10 @@ def _has_drivers(brief: Brief) -> bool:
 
 DRIVERS = Family(
     "trees",
-    lambda brief, values: Drivers(columns(brief), brief.survey.smooth),
+    lambda brief, values: Drivers(
+        columns(brief), brief.survey.smooth, 80 if brief.study.effort == "best" else 30
+    ),
     applies=_has_drivers,
+    races=False,
     price=2,
 )

@@ -9,10 +9,23 @@ from measuring import Cost, cost, field, images, sampled
 
 from tenfill import fill
 
-GROWTH = {
-    "long axis": ((2000, 10, 10), (20_000, 10, 10)),
-    "slices": ((100, 100, 20), (100, 100, 200)),
-}
+
+def series(length: int) -> np.ndarray:
+    return sampled(field((length,)) + np.sin(np.arange(length, dtype=np.float32) * np.pi / 12), 0.8)
+
+
+def table(rows: int) -> np.ndarray:
+    """Eight columns that are curves in three hidden ones."""
+    rng = np.random.default_rng(0)
+    hidden, noise = rng.standard_normal((rows, 3), np.float32), rng.standard_normal((rows, 8), np.float32)
+    return sampled(np.sin(hidden @ np.random.default_rng(1).random((3, 8), np.float32)) + 0.1 * noise, 0.8)
+
+
+def cube(side: int) -> np.ndarray:
+    return sampled(field((100, 100, side)))
+
+
+GROWTH = ((series, 100_000), (table, 100_000), (cube, 40))
 
 
 def measured(label: str, given: np.ndarray, **options: object) -> Cost:
@@ -40,8 +53,8 @@ if __name__ == "__main__":
     tiny = sampled(field((20, 20, 20)))
     first, *later = timeit.repeat(lambda: fill(tiny, **options), number=1, repeat=4)
     print(f"{tiny.shape}: {first:.2f} s at the first call, then {min(later):.2f} s", flush=True)
-    for label, shapes in GROWTH.items():
-        small, large = (measured(label, sampled(field(shape)), **options) for shape in shapes)
+    for make, size in GROWTH:
+        small, large = (measured(make.__name__, make(size * times), **options) for times in (1, 10))
         time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes
         print(f"  ten times the cells: {time:.1f} x the time, {memory:.1f} x the memory", flush=True)
     if arguments.folder:

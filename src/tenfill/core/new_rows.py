@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from hashlib import blake2b
 from math import prod
 
@@ -15,7 +14,6 @@ from tenfill.measure.study import standardised
 from tenfill.methods.auto import Auto
 from tenfill.methods.method import Method
 from tenfill.methods.row_wise import WIDEST, RowWise
-from tenfill.models.model import Model
 from tenfill.problem import Axis, Problem
 from tenfill.solver.block import Block
 
@@ -123,9 +121,8 @@ class Frozen(OneByOne):
     reference_cells = 100_000
 
     def _training_fill(self, rows: np.ndarray) -> np.ndarray:
-        model = self.learned.model
-        stage = model.stage.frozen(self._block(self._problem(rows), None))
-        self.learned = replace(self.learned, model=replace(model, start=Model.of(stage).start))
+        # It knows single rows and cells, so it stays out of the model, which may be shared.
+        self._stage = self.learned.model.stage.frozen(self._block(self._problem(rows), None))
         return self._answer(rows, None)
 
     def _new_fill(self, rows: np.ndarray) -> np.ndarray:
@@ -140,7 +137,7 @@ class Frozen(OneByOne):
 
     def _answer(self, rows: np.ndarray, donors: int | None) -> np.ndarray:
         model, problem = self.learned.model, self._problem(rows)
-        filled = self.learned.units.natural(self._block(problem, donors).fill(model.stage))
+        filled = self.learned.units.natural(self._block(problem, donors).fill(self._stage))
         return model.coding.decode(filled, None, problem)[0] if model.coding else filled
 
 

@@ -1,6 +1,7 @@
 """What the observed cells are, before any model sees them: their kinds, and which of them are wild."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import cycle
 
 import numpy as np
@@ -67,7 +68,7 @@ def trusted(problem: Problem, coding: Coding | None, robust: bool) -> tuple[Prob
 
     def wild_in(kind: Number, own: np.ndarray) -> np.ndarray:
         lines = lines_of(axes, own.shape)
-        judged = kind.judged(own, vouched(own, lines)) if own.ndim else None
+        judged = kind.judged(own, partial(vouched, own, lines)) if own.ndim else None
         return np.zeros(own.shape, bool) if judged is None else wild_cells(judged, lines)
 
     wild = coding.whole(np.array([wild_in(*pair) for pair in coding.variables(problem)]), values.shape)

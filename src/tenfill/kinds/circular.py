@@ -1,5 +1,6 @@
 """Values with no place on a number line: angles, and categories."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,7 +36,7 @@ class Angle(Number):
         radians = values * (2 * np.pi / self.turn)
         return np.stack([np.cos(radians), np.sin(radians)], axis=-1)
 
-    def judged(self, values: np.ndarray, vouched: bool) -> None:
+    def judged(self, values: np.ndarray, vouched: Callable[[], bool]) -> None:
         return None
 
     def drawer(self, gaps: Scatter) -> Drawer:

@@ -1,5 +1,6 @@
 """Running totals, such as a meter's."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +23,7 @@ class Cumulative(Number):
 
     line: Space
 
-    def judged(self, values: np.ndarray, vouched: bool) -> None:
+    def judged(self, values: np.ndarray, vouched: Callable[[], bool]) -> None:
         return None
 
     def drawer(self, gaps: Scatter) -> Drawer:

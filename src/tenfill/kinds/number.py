@@ -1,5 +1,6 @@
 """The plain kind of value, which every other refines. All of them work on the host, a variable at a time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -51,7 +52,7 @@ class Number:
         """The numbers that the models see, with a last axis of channels."""
         return values[..., None]
 
-    def judged(self, values: np.ndarray, vouched: bool) -> np.ndarray | None:
+    def judged(self, values: np.ndarray, vouched: Callable[[], bool]) -> np.ndarray | None:
         """The scale on which a cell may be found wild, if any may. `vouched`: neighbours are alike."""
         return None if self.levels else values
 

@@ -1,5 +1,6 @@
 """Values that are positive and skewed, and those that are mostly zero."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -50,9 +51,9 @@ class Positive(Number):
     def encode(self, values: np.ndarray) -> np.ndarray:
         return self.warp(np.maximum(values, self.low or 0.0))[..., None]
 
-    def judged(self, values: np.ndarray, vouched: bool) -> np.ndarray:
+    def judged(self, values: np.ndarray, vouched: Callable[[], bool]) -> np.ndarray:
         """A long tail is no outlier where no neighbour could vouch for it. A negative value always is."""
-        if self.power and vouched:
+        if self.power and vouched():
             return np.sign(values) * np.abs(values) ** self.power
         floor = np.nanquantile(np.where(values > 0, values, np.nan).flat[:: 1 + values.size // 50_000], 0.02)
         return np.log(np.maximum(values, 0) + np.nan_to_num(floor, nan=1)) - 100.0 * (values < 0)
@@ -153,7 +154,7 @@ class Intermittent(Number):
     def rounds(self) -> bool:
         return True
 
-    def judged(self, values: np.ndarray, vouched: bool) -> np.ndarray | None:
+    def judged(self, values: np.ndarray, vouched: Callable[[], bool]) -> np.ndarray | None:
         return (
             None if self.levels else np.where(values == 0, np.nan, np.sign(values) * np.sqrt(np.abs(values)))
         )

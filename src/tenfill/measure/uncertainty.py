@@ -125,7 +125,7 @@ def tilts_of(exam: Exam, scores: np.ndarray, ratios: np.ndarray, weights: np.nda
 def anchor_misses(exam: Exam, chosen: np.ndarray) -> np.ndarray:
     """Its errors at the chosen held-out cells, and 0 at the others."""
     misses = np.zeros_like(exam.truth)
-    parts = np.split(chosen, np.cumsum([len(sheet.held) for sheet in exam.sheets])[:-1])
+    parts = exam.by_sheet(chosen)
     fills = each(
         lambda pair: exam.anchor.at(pair[0].block, pair[0].held[pair[1]]),
         zip(exam.sheets, parts, strict=True),

@@ -29,13 +29,8 @@ def view_for(brief: Brief) -> tuple[Space, bool] | None:
     view = space if space.dimensions else rows
     # All but series gain too little from them for the time.
     worthwhile = space.dimensions == 1 or bool(brief.chained) or brief.study.effort == "best"
-    if not worthwhile or not view.dimensions or problem.values.dtype.kind == "c":
-        return None
-    return (
-        (view, view is space)
-        if prod(survey.shape) <= MOST_SERIES * prod(view.lengths(survey.shape))
-        else None
-    )
+    usable = view.dimensions and prod(survey.shape) <= MOST_SERIES * prod(view.lengths(survey.shape))
+    return (view, view is space) if worthwhile and usable and problem.values.dtype.kind != "c" else None
 
 
 def corrected(stage: Stage, view: tuple[Space, bool], exam: Exam) -> Stage | None:
@@ -47,12 +42,8 @@ def corrected(stage: Stage, view: tuple[Space, bool], exam: Exam) -> Stage | Non
     parts = each(features, exam.sheets) if exam.worth.sum() >= FEWEST else []
     if len({part.shape[1] for part in parts}) != 1:
         return None
-    rows, errors, counts = (
-        np.concatenate(parts),
-        -exam.residuals(stage),
-        exam.by_variable(np.ones(len(exam.truth))),
-    )
-    scales = np.sqrt(exam.by_variable(errors**2) / np.maximum(counts, 1))
+    rows, errors = np.concatenate(parts), -exam.residuals(stage)
+    scales = np.sqrt(exam.by_variable(errors**2) / np.maximum(exam.by_variable(np.ones(len(rows))), 1))
     targets = np.clip(errors / (scales[exam.variables] + 1e-30), -TAMED, TAMED)
     second, leaves = exam.at_held(halves(view[0], exam.shape)), int(np.clip(len(rows) // 1500, 8, LEAVES))
     if not 0.2 < second.mean() < 0.8:

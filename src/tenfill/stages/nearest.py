@@ -6,10 +6,11 @@ import numpy as np
 
 from tenfill.arrays import Array, beside, to_host
 from tenfill.errors import check_range
+from tenfill.gaussian.gibbs import nearest_centre
 from tenfill.gaussian.mixture import members_of
 from tenfill.gaussian.space import Space
 from tenfill.solver.block import Block, Stage
-from tenfill.stages.row_mixture import halfway_to_normal, nearest_centre, rows_of, warp
+from tenfill.stages.row_mixture import halfway_to_normal, rows_of, warp
 from tenfill.threads import each
 
 CELL, POOL = 200, 6000  # rows that are looked for together, and rows that they are looked for among

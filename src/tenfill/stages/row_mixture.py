@@ -7,18 +7,16 @@ from scipy.special import ndtri
 
 from tenfill.arrays import Array, beside
 from tenfill.errors import check_range
-from tenfill.gaussian.mixture import Gaussians, batches_of, moments
+from tenfill.gaussian.gibbs import sweeps_over
+from tenfill.gaussian.mixture import Gaussians, batches_of
 from tenfill.gaussian.space import Space
 from tenfill.numerics.fitted import Fitted
 from tenfill.solver.block import Block, Stage
-from tenfill.threads import each
 
 KNOTS = 65  # of each column's warp
 MOST_ROWS = 30_000  # that a mixture is fitted to
-KEPT = 6  # sweeps, that fill the other rows
-SETTLING = 5  # sweeps of one Gaussian, before it is split
+KEPT = 8  # sweeps, that fill the other rows
 REHEARSED = 3  # an exam is given one chain in so many
-ALONE, AMONG_OTHERS = 0.2, 0.03  # the rows for each column that a component's prior covariance counts as
 
 
 def rows_of(x: np.ndarray, columns: Space) -> np.ndarray:
@@ -48,7 +46,7 @@ def warp(rows: np.ndarray, knots: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class RowMixture(Stage):
-    """The mean over Gibbs sweeps, which draw the gaps and the rows' components and fit the mixture again.
+    """The mean of the fills of many Gibbs sweeps.
 
     It runs on the host. Until it is frozen, it is fitted to each block that it fills.
 
@@ -60,7 +58,7 @@ class RowMixture(Stage):
     columns: Space
     components: int = 1
     chains: int = 1
-    sweeps: int = 8
+    sweeps: int = 4
     learned: tuple[Fitted, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
@@ -73,73 +71,33 @@ class RowMixture(Stage):
         return {"mixture": 1.0}
 
     def estimate(self, block: Block) -> Array:
-        rows, learned = rows_of(block.given(), self.columns), [part.array for part in self.learned]
-        learned = learned if learned and len(learned[0]) == rows.shape[1] else []
-        if learned or len(rows) > MOST_ROWS:
-            knots, *mixtures = learned or self._fitted(rows)
+        rows, chains = rows_of(block.given(), self.columns), self.chains
+        if self.learned or len(rows) > MOST_ROWS:
+            knots, *parts = [part.array for part in self.learned] or self._fitted(rows)
+            # A frozen fill may not depend on its batch, even by rounding.
             known = np.nan_to_num(warp(rows, knots)).astype(
-                float if learned or self.components == 1 else "f4"
+                float if self.learned or self.components == 1 else "f4"
             )
-            gaps, rng = batches_of(np.isnan(rows), mixtures[0].shape[1]), np.random.default_rng(0)
-            filled = np.zeros(rows.shape)
-            for mixture in zip(*mixtures, strict=True):
-                filled += Gaussians(*mixture).posterior(known, gaps, rng).mean / len(mixtures[0])
+            gaps, rng = batches_of(np.isnan(rows), self.components), np.random.default_rng(0)
+            fills = (Gaussians(*one).posterior(known, gaps, rng).mean for one in zip(*parts, strict=True))
         else:
-            knots = halfway_to_normal(rows)
-            filled = self._sampled(warp(rows, knots), block.rehearsal)[1]
-        filled = self.columns.unstacked(warp(filled, knots[:, ::-1]), block.shape)
+            knots, chains = halfway_to_normal(rows), -(-chains // REHEARSED) if block.rehearsal else chains
+            fills = (fill for _, fill in sweeps_over(warp(rows, knots), self.components, chains, self.sweeps))
+        mean = np.zeros(rows.shape)
+        for count, fill in enumerate(fills, 1):
+            mean += (fill - mean) / count
+        filled = self.columns.unstacked(warp(mean, knots[:, ::-1]), block.shape)
         return beside(filled, block.data.values, block.data.values.dtype)
 
     def frozen(self, block: Block) -> Stage:
-        return replace(
-            self, learned=tuple(map(Fitted.of, self._fitted(rows_of(block.given(), self.columns))))
-        )
+        parts = self._fitted(rows_of(block.given(), self.columns))
+        return replace(self, learned=tuple(map(Fitted.of, parts)))
 
     def _fitted(self, rows: np.ndarray) -> list[np.ndarray]:
         rows = rows[np.random.default_rng(0).permutation(len(rows))[:MOST_ROWS]]
         knots = halfway_to_normal(rows)
-        mixtures = self._sampled(warp(rows, knots), False)[0]
+        mixtures = [
+            one for one, _ in sweeps_over(warp(rows, knots), self.components, self.chains, self.sweeps)
+        ]
         kept = mixtures[:: -(1 + (len(mixtures) - 1) // KEPT)]
         return [knots, *(np.array([getattr(one, part.name) for one in kept]) for part in fields(Gaussians))]
-
-    def _sampled(self, rows: np.ndarray, rehearsal: bool) -> tuple[list[Gaussians], np.ndarray]:
-        """The mixtures of the sweeps that count, and the mean of their fills."""
-        rng, count = np.random.default_rng(0), min(self.components, len(rows))
-        gaps, drawn, labels = np.isnan(rows), np.nan_to_num(rows), np.zeros(len(rows), int)
-        whole, batches, counted, total = np.eye(rows.shape[1]), batches_of(gaps), [], np.zeros(rows.shape)
-        for sweep in range(self.sweeps if count == 1 else SETTLING):
-            gaussians = refitted(drawn, labels, 1, whole, ALONE, 1e-6)
-            mean, drawn, _ = gaussians.posterior(drawn, batches, rng)
-            if count == 1 and sweep >= self.sweeps // 2:
-                counted.append(gaussians)
-                total += mean
-        whole, batches, drawn = gaussians.covariances[0], batches_of(gaps, count), drawn.astype(np.float32)
-        for _ in range(0 if count == 1 else -(-self.chains // REHEARSED) if rehearsal else self.chains):
-            # Each start weighs the columns differently, so that it parts the rows another way.
-            places = drawn * np.exp(0.3 * rng.standard_normal(rows.shape[1], np.float32))
-            labels = nearest_centre(places, places[rng.choice(len(rows), count, replace=False)])
-            for sweep in range(self.sweeps):
-                gaussians = refitted(drawn, labels, count, whole, AMONG_OTHERS, 1e-4)
-                mean, drawn, labels = gaussians.posterior(drawn, batches, rng)
-                if sweep >= self.sweeps // 3:
-                    counted.append(gaussians)
-                    total += mean
-        return counted, total / len(counted)
-
-
-def nearest_centre(places: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    def of(some: np.ndarray) -> np.ndarray:
-        return ((centres**2).sum(axis=1) - some @ (2 * centres.T)).argmin(axis=1)
-
-    return np.concatenate(
-        each(of, np.array_split(places, 1 + len(places) * len(centres) // (1 << 20)), host=True)
-    )
-
-
-def refitted(
-    rows: np.ndarray, labels: np.ndarray, count: int, prior: np.ndarray, evidence: float, floor: float
-) -> Gaussians:
-    sizes, means, scatters = moments(rows, labels, count)
-    evidence *= rows.shape[1]
-    covariances = (scatters + evidence * prior) / (sizes[:, None, None] + 2 * evidence)
-    return Gaussians(sizes + 0.1, means, covariances + floor * np.eye(rows.shape[1]))

@@ -11,8 +11,8 @@ from tenfill.stages.nearest import Nearest
 from tenfill.stages.row_mixture import MOST_ROWS, RowMixture
 
 MOST_COLUMNS, MOST_TREES = 128, 24
-MOST_COMPONENTS = {"quick": 32, "normal": 128, "best": 400}
-WORK = {"quick": 2e8, "normal": 2e9, "best": 1.5e10}  # of a mixture's sweeps, in operations on one number
+# Of a mixture: its work, in operations on one number; the most components; the most sweeps.
+LIMITS = {"quick": (2e8, 32, 16), "normal": (2e9, 128, 200), "best": (1.5e10, 400, 600)}
 
 
 def columns(brief: Brief) -> Space:
@@ -39,17 +39,11 @@ def _has_clusters(brief: Brief) -> bool:
 
 def _mixture(brief: Brief, values: Values) -> RowMixture:
     """As many components as the rows can pay for, and as many sweeps as a share of the work allows."""
-    rows, width = _size(brief)
+    (rows, width), (work, most_components, most_sweeps) = _size(brief), LIMITS[brief.study.effort]
     rows, gaps = min(rows, MOST_ROWS), width * float(np.isnan(brief.study.problem.values).mean())
-    work = WORK[brief.study.effort] / (rows * (20 + width + gaps**2 + gaps**3 / 12))
-    components = max(
-        2, min(round((rows / (2 * width)) ** 0.8), round(work / 14), MOST_COMPONENTS[brief.study.effort])
-    )
-    sweeps = int(
-        np.clip(
-            work / (components + 1e5 / rows), 6, {"quick": 16, "normal": 200, "best": 600}[brief.study.effort]
-        )
-    )
+    passes = work / (rows * (20 + width + gaps**2 + gaps**3 / 12))  # each of one component over all the rows
+    components = max(2, min(round((rows / (2 * width)) ** 0.8), round(passes / 14), most_components))
+    sweeps = int(np.clip(passes / (components + 1e5 / rows), 6, most_sweeps))
     chains = max(1, round((sweeps / 3) ** 0.5))
     return RowMixture(columns(brief), components, chains, sweeps // chains)
 

@@ -67,7 +67,7 @@ class Auto(Method):
         affordable = self.corrects and np.count_nonzero(study.problem.wanted) <= budget.corrected_gaps
         view = view_for(brief) if affordable else None
         # Data that no small sample can stand for gets fewer trials.
-        trials = budget.trials * min(2 * budget.heat_cells / exam.cells, 0.25 if values.size < SMALL else 1)
+        trials = budget.trials * min(2 * budget.heat_cells / exam.cells, 1 / 3 if values.size < SMALL else 1)
         race, few = Race(brief, exam, trials, budget.worth), np.count_nonzero(~np.isnan(values)) < FEW
         families = [family for family in self.families if family.plain or not few]
         early = [family for family in families if family.races]

@@ -1,6 +1,6 @@
 """The families that condition a Gaussian field on the observed cells, and the plain ones beside them."""
 
-from math import prod
+from math import inf, prod
 
 from tenfill.gaussian.space import Space
 from tenfill.measure.survey import period
@@ -78,7 +78,7 @@ def _field(brief: Brief, values: Values) -> Field:
 
 def _textured(brief: Brief) -> bool:
     """Whether patches follow the data better than one spectrum does."""
-    return 1.015 * brief.standing.get("patches", 2) < brief.standing.get("spectrum", 1)
+    return 1.015 * brief.standing.get("patches", inf) < brief.standing.get("spectrum", 1)
 
 
 def _suits_a_late_field(brief: Brief) -> bool:

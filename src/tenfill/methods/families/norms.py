@@ -116,13 +116,15 @@ def _basis(brief: Brief, axis: int) -> Switch:
 
 def _spectrum_knobs(brief: Brief) -> list[Knob | Switch]:
     lag, layout = 3 * brief.pictorial, brief.study.layout
+    # The noise of counts grows with their size. Where there is little, tempering spoils the smoothness.
+    counts = not (layout.centred or layout.scaled) and brief.least > 0.05 and not brief.pictorial
     return [
         Knob("first level", 2 * brief.error**0.7, 3),  # high enough to undo the start's mistakes
         Knob("fall", 0.075, 3),
         Knob("leak", 0.1 if brief.pictorial else 0.6, 1, share=True),
         Knob("width", 0.22, 2.5),
         Switch("steps", 14 if brief.quick else 16, 26, 16),
-        Knob("temper", 0 if layout.centred or layout.scaled else 0.4, 0.4, share=True),
+        Knob("temper", 0.4 * counts, 0.4, share=True),
         Switch("lag", lag, 3 - lag, lag),
         *(_basis(brief, axis) for axis in brief.survey.axes),
     ]

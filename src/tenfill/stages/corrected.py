@@ -19,6 +19,9 @@ from tenfill.threads import each
 PARTNERS = 6  # the series that are most like each one
 FEW_SERIES = 32  # of which every one is a feature
 BATCH = 1 << 16  # cells whose features are held at once
+SIDES = tuple(product((-1, 1), repeat=2))
+
+Index = tuple[np.ndarray, ...]
 
 
 class Surroundings:
@@ -36,7 +39,7 @@ class Surroundings:
             space.stacked(to_host(block.data.gaps) == 0),
         )
         members = (stage for stage in start.chain()[:-1] if stage.counts_in(start))
-        self.others = [*(to_host(block.estimate(stage)) for stage in members)]
+        self.others = [to_host(block.estimate(stage)) for stage in members]
         self.depth = to_host(block.depth)
         self.variables = space.by_series(variable_of(block.data.axes, block.shape), block.shape)
         self.ends: dict[tuple[int, int], np.ndarray] = {}
@@ -48,54 +51,65 @@ class Surroundings:
         self.partners = self._partners()
         self.crowd = (self.fill * self.seen).sum(0) / np.maximum(self.seen.sum(0), 1), self.seen.mean(0)
 
-    def at(self, cells: np.ndarray) -> np.ndarray:
-        """Cells x features."""
+    def at(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Cells x features, and each cell's size: how far other guesses lie from its fill.
+
+        Those are given in units of it, so that what calm stretches teach serves in stormy ones.
+        """
         index = np.unravel_index(self.space.cells(cells, self.shape), self.fill.shape)
         own = self.fill[index]
-        features = [
-            own,
-            self.depth.take(cells),
-            self.variables[index[0]],
-            *(x.take(cells) - own for x in self.others),
-        ]
-        features += [*self._in_other_series(index, own), *(self._nearby(index, own) if self.ordered else ())]
-        return np.stack(features, axis=1, dtype=np.float32, casting="unsafe")
+        guesses = [*(x.take(cells) for x in self.others), *self._other_series(index), *self._nearby(index)]
+        apart = np.array(guesses or [own], np.float32) - own
+        sizes = np.abs(apart).mean(axis=0) + 1e-6
+        facts = [own, sizes, self.depth.take(cells), self.variables[index[0]], *self._facts(index)]
+        return np.stack([*facts, *apart / sizes], axis=1, dtype=np.float32, casting="unsafe"), sizes
 
-    def _moved(
-        self, index: tuple[np.ndarray, ...], steps: dict[int, np.ndarray | int]
-    ) -> tuple[np.ndarray, ...]:
+    def _moved(self, index: Index, steps: dict[int, np.ndarray | int]) -> Index:
         return tuple(
             (i + steps[a]).clip(0, self.fill.shape[a] - 1) if a in steps else i for a, i in enumerate(index)
         )
 
-    def _nearby(self, index: tuple[np.ndarray, ...], own: np.ndarray) -> Iterator[np.ndarray]:
+    def _corners(self, index: Index) -> Iterator[Index]:
+        for axes, signs in product(combinations(range(1, self.fill.ndim * self.ordered), 2), SIDES):
+            yield self._moved(index, dict(zip(axes, signs, strict=True)))
+
+    def _nearby(self, index: Index) -> Iterator[np.ndarray]:
+        """The values at and round the nearest observed cells, the next cells, and those a cycle away."""
         fill, last = self.fill, self.fill.ndim - 1
+        own = fill[index]
         for (axis, side), ends in self.ends.items():
             step = ends[index] - index[axis]
             there, beyond, inside = (fill[self._moved(index, {axis: step + n * side})] for n in (0, 1, -1))
-            yield from (np.abs(step), there - own, beyond - there, inside - there)
+            yield from (there, own + beyond - there, own + inside - there)
             for reach in (1, 2, 3)[: 5 - max(last, 2)]:
-                yield fill[self._moved(index, {axis: reach * side})] - own
-        for (a, b), signs in product(combinations(range(1, fill.ndim), 2), product((-1, 1), repeat=2)):
-            there = self._moved(index, dict(zip((a, b), signs, strict=True)))
-            yield from (fill[there] - own, self.seen[there])
-        if self.period:
-            yield index[last] % self.period
-            yield from (fill[self._moved(index, {last: side * self.period})] - own for side in (-1, 1))
+                yield fill[self._moved(index, {axis: reach * side})]
+        yield from (fill[corner] for corner in self._corners(index))
+        for side in (-1, 1) * bool(self.period):
+            yield fill[self._moved(index, {last: side * self.period})]
 
-    def _in_other_series(self, index: tuple[np.ndarray, ...], own: np.ndarray) -> Iterator[np.ndarray]:
+    def _other_series(self, index: Index) -> Iterator[np.ndarray]:
         fill, place, last = self.fill, index[1:], self.fill.ndim - 1
-        if len(fill) == 1:
-            return
-        yield from (index[0], self.crowd[0][place] - own, self.crowd[1][place])
-        if len(fill) <= FEW_SERIES:
-            yield from (series[place] for series in fill)
+        if len(fill) > 1:
+            yield self.crowd[0][place]
         for partners in self.partners.T:
             partner = (partners[index[0]], *place)
-            yield from (fill[partner] - own, self.seen[partner])
+            yield fill[partner]
             for side in (-1, 1) * self.ordered:  # its change since this series was last observed
                 step = {last: self.ends[last, side][index] - index[last]}
-                yield fill[partner] - fill[self._moved(partner, step)] + fill[self._moved(index, step)] - own
+                yield fill[partner] - fill[self._moved(partner, step)] + fill[self._moved(index, step)]
+
+    def _facts(self, index: Index) -> Iterator[np.ndarray]:
+        """Where the cell lies, what was observed round it, and a few series' own values there."""
+        place = index[1:]
+        yield from (np.abs(ends[index] - index[axis]) for (axis, _), ends in self.ends.items())
+        yield from (self.seen[corner] for corner in self._corners(index))
+        yield from (self.seen[partners[index[0]], *place] for partners in self.partners.T)
+        if self.period:
+            yield index[-1] % self.period
+        if len(self.fill) > 1:
+            yield from (index[0], self.crowd[1][place])
+        if 1 < len(self.fill) <= FEW_SERIES:
+            yield from (series[place] for series in self.fill)
 
     def _partners(self) -> np.ndarray:
         """For each series, those whose values and steps go most with its own."""
@@ -114,7 +128,7 @@ class Corrected(Stage):
 
     Attributes:
         ordered: Whether the space's axes have an order. If not, they are the rows of a table.
-        scales: Each variable's usual error, which the trees' answer is in units of.
+        scales: For each variable, what the trees' answer is multiplied by, besides the cell's size.
     """
 
     start: Stage = field(repr=False)
@@ -143,8 +157,9 @@ class Corrected(Stage):
         scales = np.broadcast_to(for_variables(self.scales.array, variables)[variables], block.shape)
 
         def correct(some: np.ndarray) -> None:
-            if (features := surroundings.at(some)).shape[1] == self.trees.width:
-                answer.flat[some] += scales.flat[some] * self.trees(features)
+            features, sizes = surroundings.at(some)
+            if features.shape[1] == self.trees.width:
+                answer.flat[some] += scales.flat[some] * sizes * self.trees(features)
 
         each(correct, np.array_split(cells, 1 + len(cells) // BATCH), host=True)
         return beside(answer, block.data.values)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tenfill.gaussian.space import Space
 from tenfill.measure.study import Study
 from tenfill.measure.survey import Survey
 from tenfill.numerics.joining import Pair
@@ -72,6 +73,15 @@ class Brief:
         """Of a tile, as the stage sees it."""
         survey = replace(self.study.survey, shape=self.study.tile)
         return survey.joined(self.joined) if self.joined else survey
+
+    @property
+    def time(self) -> Space:
+        """The one axis that series run along, if any. Beside a finer chained one, others are stations."""
+        survey, pair = self.survey, self.chained
+        if pair and all(survey.steps[pair[1]] <= survey.steps[axis] for axis in survey.smooth):
+            return Space((), pair)
+        space = survey.space(pair, shortest=8)
+        return space if space.dimensions == 1 else Space(())
 
     @property
     def spatial(self) -> tuple[int, ...]:

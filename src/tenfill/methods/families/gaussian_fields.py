@@ -60,15 +60,9 @@ def _series(brief: Brief, space: Space) -> int:
     return series * (series <= (MOST_SERIES // 8 if brief.quick else MOST_SERIES) and even)
 
 
-def _time(brief: Brief) -> Space:
-    """The one axis that series run along. Beside a record with cycles, any other counts as stations."""
-    space = Space((), brief.chained) if brief.chained else brief.survey.space(None, shortest=8)
-    return space if space.dimensions == 1 else Space(())
-
-
 def _series_field(brief: Brief, values: Values) -> Field:
     rounds, steps = {"quick": (2, 7), "normal": (3, 10), "best": (8, 10)}[brief.study.effort]
-    return Field(_time(brief), Linear(_time(brief)), rounds, steps, 0.1, 4.0, 0.7, rooted=True)
+    return Field(brief.time, Linear(brief.time), rounds, steps, 0.1, 4.0, 0.7, rooted=True)
 
 
 def _field(brief: Brief, values: Values) -> Field:
@@ -91,7 +85,7 @@ def _suits_a_late_field(brief: Brief) -> bool:
 
 # Among series in time it tends to lead, and others start from it. Elsewhere it needs a good start.
 SERIES_FIELD = Family(
-    "field of series", _series_field, applies=lambda brief: _series(brief, _time(brief)) > 1, price=2
+    "field of series", _series_field, applies=lambda brief: _series(brief, brief.time) > 1, price=2
 )
 FIELD = Family("field", _field, applies=_suits_a_late_field, price=2)
 

@@ -18,6 +18,7 @@ from tenfill.stages.plain import MEAN
 from tenfill.threads import each
 
 FEW_CELLS = 60_000  # in all the sheets of small data
+SHORT = 128  # a smoothest axis that is no longer, such as a spectrum's, is learned only if it is left whole
 FEWEST_CYCLES = 8  # in a sheet of a folded series
 
 
@@ -203,6 +204,9 @@ def sheets_of(study: Study, cells: int) -> tuple[Shape, int]:
     """Their sides and number: at least two, so that two cores are busy, and more if tiles may differ."""
     shape, tile, fold = study.problem.values.shape, study.tile, study.problem.fold or ()
     whole = {*study.layout.scaled, *fold[1:]}
+    finest = int(np.argmin(study.survey.steps))
+    if not whole and tile[finest] <= SHORT:
+        whole.add(finest)
     sheet = cells * 3 // (16 if prod(shape) >= 8 * prod(tile) else 4)
     cycles = FEWEST_CYCLES * prod(tile[axis] for axis in whole) if fold else 0
     sides = shrunk_to(tile, max(sheet, cycles, 30_000), tuple(whole))

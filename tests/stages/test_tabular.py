@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import tenfill
 from tenfill.gaussian.space import Space
 from tenfill.problem import Axis
 from tenfill.solver.block import Block
@@ -55,3 +56,10 @@ def test_the_least_are_found_as_a_full_sort_finds_them(made):
     places, values = least_of(squares.copy(), 12)
     np.testing.assert_array_equal(np.sort(places), np.sort(squares.argsort()[:, :12]))
     np.testing.assert_allclose(values, np.take_along_axis(squares, places, 1), rtol=1e-3)
+
+
+def test_a_tall_matrix_gets_a_mixture_though_its_columns_have_an_order(made):
+    peaks = made.rng.uniform(0, 12, (1200, 1))
+    truth = np.exp(-((np.arange(12) - peaks) ** 2) / 3) + 0.01 * made.noise((1200, 12))
+    given = made.gaps(truth, 0.3)
+    assert made.error(tenfill.fill(given, effort="quick").filled, truth, given) < 0.04

@@ -14,12 +14,11 @@ from tenfill.arrays import (
     beside,
     energy,
     fourier,
-    mode_product,
     namespace,
     real_dtype,
     to_host,
 )
-from tenfill.numerics.bands import bands, signed_bands
+from tenfill.numerics.bands import Bands
 from tenfill.numerics.linalg import eigh
 
 GROWTH = 0.45  # of the bands in which the coherence is one matrix
@@ -34,10 +33,9 @@ class Torus:
         self.count, *lengths = like.shape
         self.lengths, self.axes = tuple(lengths), tuple(range(1, like.ndim))
         self.half: Shape = (*lengths[:-1], lengths[-1] // 2 + 1)
-        pools = [*(signed_bands(n, width) for n in lengths[:-1]), bands(self.half[-1], width)]
-        self.pools = [
-            [beside(m, like, real_dtype(like)) for m in (pool / pool.sum(1, keepdims=True), pool.T.copy())]
-            for pool in pools
+        self.bands = [
+            Bands(length, width, axis, like, signed=axis < len(lengths))
+            for axis, length in enumerate(self.half, 1)
         ]
         squares = [*(np.fft.fftfreq(n) ** 2 for n in lengths[:-1]), np.fft.rfftfreq(lengths[-1]) ** 2]
         order = np.argsort(reduce(np.add.outer, squares).ravel(), kind="stable")
@@ -56,11 +54,11 @@ class Torus:
     def smoothed(self, power: Array) -> Array:
         """Means in bands, interpolated as logarithms, since a spectrum falls by powers."""
         xp = namespace(power)
-        for axis, (gather, _) in enumerate(self.pools, 1):
-            power = mode_product(power, gather, axis)
+        for bands in self.bands:
+            power = bands.means(power)
         power = xp.log(power + 1e-12)
-        for axis, (_, scatter) in enumerate(self.pools, 1):
-            power = mode_product(power, scatter, axis)
+        for bands in self.bands:
+            power = bands.interpolated(power)
         return xp.exp(power)
 
     def by_ring(self, z: Array) -> list[Array]:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from tenfill.arrays import Array, beside, energy, mode_product, namespace, real_dtype
+from tenfill.arrays import Array, energy, namespace
 from tenfill.errors import check_range
-from tenfill.numerics.bands import bands
+from tenfill.numerics.bands import Bands
 from tenfill.numerics.transforms import Basis, Transform, checked
 from tenfill.terms.term import Gain, Shrinker, View, check_axes
 
@@ -49,22 +49,18 @@ class Coefficients(Shrinker):
     def __init__(self, view: Spectrum, like: Array) -> None:
         self.basis = Basis(dict(enumerate(view.transforms)), like)
         self.lag = view.lag if like.shape[-1] > view.lag and like.ndim - 1 not in self.basis.principal else 0
-        self.bands = {}
-        for axis in view.pooled:
-            weights = bands(like.shape[axis], view.width)
-            pair = (weights / weights.sum(axis=1, keepdims=True), weights.T.copy())
-            self.bands[axis] = [beside(matrix, like, real_dtype(like)) for matrix in pair]
+        self.bands = [Bands(like.shape[axis], view.width, axis, like) for axis in view.pooled]
 
     def shrink(self, x: Array, gain: Gain, inertia: float) -> Array:
         if self.basis.principal:
             self.basis.refit(x[..., self.lag :] - x[..., : x.shape[-1] - self.lag] if self.lag else x)
         coefficients = self.basis.forward(x)
         power = energy(coefficients)
-        for axis, (gather, _) in reversed(self.bands.items()):
-            power = mode_product(power, gather, axis)
+        for bands in reversed(self.bands):
+            power = bands.means(power)
         gains = gain(namespace(x).sqrt(power))
-        for axis, (_, scatter) in self.bands.items():
-            gains = mode_product(gains, scatter, axis)
+        for bands in self.bands:
+            gains = bands.interpolated(gains)
         shrunk = gains * coefficients
         back = self.basis.backward(shrunk)
         self.turn = self.basis.learn(coefficients, shrunk, inertia)

@@ -16,10 +16,16 @@ LIMITS = {"quick": (2e8, 32, 16), "normal": (2e9, 128, 200), "best": (1.5e10, 40
 
 
 def columns(brief: Brief) -> Space:
-    """The variables' axes, or else the shorter of two that have no order."""
+    """The variables' axes, or else the shorter of two, if the longer has no order."""
     survey = brief.survey
-    matrix = len(survey.axes) == 2 and not any(survey.ordered[axis] for axis in survey.axes)
-    return Space(survey.variables or (min(survey.axes, key=survey.shape.__getitem__),) * matrix)
+    axes = sorted(survey.axes, key=survey.shape.__getitem__)
+    matrix = len(axes) == 2 and not survey.ordered[axes[1]]
+    return Space(survey.variables or (axes[0],) * matrix)
+
+
+def _clock(brief: Brief) -> tuple[int, ...]:
+    """The axes along which the rows have an order."""
+    return tuple(axis for axis in brief.survey.smooth if axis not in columns(brief).axes)
 
 
 def _size(brief: Brief) -> tuple[int, int]:
@@ -57,7 +63,7 @@ MIXTURE = Family(
 GAUSSIAN = Family(
     "gaussian",
     lambda brief, values: RowMixture(columns(brief)),
-    applies=lambda brief: _is_table(brief) and not (brief.survey.smooth and _size(brief)[1] > MOST_TREES),
+    applies=lambda brief: _is_table(brief) and not (_clock(brief) and _size(brief)[1] > MOST_TREES),
 )
 NEAREST = Family(
     "nearest rows",
@@ -74,15 +80,13 @@ def _has_drivers(brief: Brief) -> bool:
     gappy = wanted.any(tuple(a for a in range(wanted.ndim) if a not in columns(brief).axes)).sum()
     promising = brief.standing.get("gaussian", 2) < 1.5 and not brief.quick
     # On rows in no order, they add little to the mixtures for what they cost.
-    promising &= bool(brief.survey.smooth) or brief.study.effort == "best"
+    promising &= bool(_clock(brief)) or brief.study.effort == "best"
     return _is_table(brief) and promising and gappy <= MOST_TREES and _size(brief)[0] >= 200
 
 
 DRIVERS = Family(
     "trees",
-    lambda brief, values: Drivers(
-        columns(brief), brief.survey.smooth, 80 if brief.study.effort == "best" else 30
-    ),
+    lambda brief, values: Drivers(columns(brief), _clock(brief), 80 if brief.study.effort == "best" else 30),
     applies=_has_drivers,
     races=False,
     price=2,

@@ -185,7 +185,7 @@ def test_data_with_no_doubt_is_its_own_draw():
 
 
 def test_a_dataset_is_drawn_on_each_grid_and_what_was_left_stays_empty(made):
-    cube = made.gaps(made.smooth((12, 14, 10)), 0.2).astype(np.float32)
+    cube = made.gaps(made.smooth((12, 14, 10)) + 0.05 * made.noise((12, 14, 10)), 0.2).astype(np.float32)
     cube[:, 0, 0] = np.nan
     given = xr.Dataset(
         {"sea": (("time", "y", "x"), cube), "tide": ("time", made.gaps(np.arange(12.0) ** 2, 0.3))},

@@ -14,6 +14,7 @@ from tenfill.numerics.fitted import Fitted
 
 RATIO = {1: 1.8, 2: 2.1, 3: 2.6}  # from one kernel's width to the next, by the number of axes
 NARROWEST = 0.7  # in usual steps
+PIECE = 1 << 15  # lags, at which every kernel is held at once
 MEMORIES = (3, 15, np.inf)  # in cycles, of the periodic kernels
 SHARPNESS = (4, 40, 1e9)  # of those that are not a plain cosine
 
@@ -65,4 +66,6 @@ class Covariance:
         weights, groups = self.weights.array, np.array(self.groups)
         if variables != len(groups):
             weights, groups = weights.mean(axis=0, keepdims=True), np.zeros(variables, int)
-        return mixed(weights, [matrix.T for matrix in self.kernels(lags, period)]), groups
+        pieces = np.array_split(lags[-1], 1 + len(lags[-1]) // PIECE)
+        parts = [mixed(weights, [m.T for m in self.kernels([*lags[:-1], own], period)]) for own in pieces]
+        return np.concatenate(parts, axis=-1), groups

@@ -11,7 +11,7 @@ from tenfill.stages.kriging import Kriging
 from tenfill.stages.plain import MEAN, Linear
 
 FEW = 30  # observed cells, too few to fit a covariance to, or to choose any but a plain fill by
-WHOLE = 700_000  # cells, up to which the neighbourhoods come from all the data, and not from a sheet
+MOST_CELLS, LONGEST = 700_000, 20_000  # past which the neighbourhoods come from one sheet, not from all
 NEIGHBOURHOODS = {"quick": 80, "normal": 200, "best": 400}  # that the covariance is fitted to
 
 
@@ -24,6 +24,7 @@ def anchor_for(study: Study, exam: Exam, joined: tuple[int, int] | None) -> Stag
         return Linear(
             Space((), joined) if joined else Space((min(space.axes, key=study.survey.steps.__getitem__),))
         )
-    sample = problem if problem.values.size <= WHOLE else problem[exam.sheets[0].crop]
+    whole = problem.values.size <= MOST_CELLS and max(space.lengths(problem.values.shape)) <= LONGEST
+    sample = problem if whole else problem[exam.sheets[0].crop]
     sites = Sites(sample.values, sample.axes, space, study.survey.stretch(space))
     return Kriging(space, fit_covariance(sites, NEIGHBOURHOODS[study.effort], study.rng))

@@ -188,7 +188,7 @@ def test_a_dataset_is_drawn_on_each_grid_and_what_was_left_stays_empty(made):
     cube = made.gaps(made.smooth((12, 14, 10)) + 0.05 * made.noise((12, 14, 10)), 0.2).astype(np.float32)
     cube[:, 0, 0] = np.nan
     given = xr.Dataset(
-        {"sea": (("time", "y", "x"), cube), "tide": ("time", made.gaps(np.arange(12.0) ** 2, 0.3))},
+        {"sea": (("time", "y", "x"), cube), "tide": ("time", made.gaps(200 + np.arange(12.0) ** 2, 0.3))},
         {"time": pd.date_range("2024-01-01", periods=12)},
     )
     before, result = given.copy(deep=True), tenfill.fill(given, effort="quick")

@@ -88,7 +88,8 @@ def calibrate(stage: Stage, exam: Exam) -> tuple[Calibration, np.ndarray]:
     evidence = 2 * mean_by_variable(told, weights, 1, 1e-30)
     true, said = (exam.by_variable(weights * x) + evidence for x in (squares, told))
     # The covariance and the blend were fitted to these cells too, which flatters them if they are few.
-    true *= 1 + FITTED_NUMBERS / (exam.observed + FITTED_NUMBERS)
+    flattery = 1 + FITTED_NUMBERS / (exam.observed + FITTED_NUMBERS)
+    true *= flattery
     offsets += np.log(true / said)[:, None]
     told = np.sqrt(told * (true / said)[own])
     calibration = Calibration(
@@ -101,7 +102,7 @@ def calibrate(stage: Stage, exam: Exam) -> tuple[Calibration, np.ndarray]:
         Fitted.of(offsets),
         Fitted.of(np.nan_to_num(np.column_stack([least, most]), posinf=-70, neginf=-70)),
         sum(share for label, share in stage.weights.items() if label not in exam.anchor.weights),
-        texture_of(exam, -exam.residuals(stage), told),
+        texture_of(exam, -exam.residuals(stage) * np.sqrt(flattery)[own], told),
     )
     return calibration, told
 

@@ -63,3 +63,14 @@ def test_a_tall_matrix_gets_a_mixture_though_its_columns_have_an_order(made):
     truth = np.exp(-((np.arange(12) - peaks) ** 2) / 3) + 0.01 * made.noise((1200, 12))
     given = made.gaps(truth, 0.3)
     assert made.error(tenfill.fill(given, effort="quick").filled, truth, given) < 0.04
+
+
+def test_labels_do_not_cut_a_mixture_into_pieces_too_small_to_learn(made):
+    hidden = made.noise((400, 2))
+    labels = np.sign(hidden @ made.noise((2, 7)) + made.noise((400, 7)))
+    truth = np.column_stack([hidden + 0.3 * made.noise((400, 2)), labels])
+    given = made.gaps(truth, 0.25)
+    one, many = (
+        made.error(block_of(given).fill(RowMixture(COLUMNS, n, 3, 15)), truth, given) for n in (1, 12)
+    )
+    assert many < 1.07 * one

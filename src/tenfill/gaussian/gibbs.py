@@ -8,7 +8,8 @@ from tenfill.gaussian.mixture import Gaussians, batches_of, moments
 from tenfill.threads import each
 
 SETTLING = 4  # sweeps of one Gaussian, that do not count
-ALONE, AMONG_OTHERS = 0.2, 0.03  # the rows for each column that a component's prior covariance counts as
+# The rows for each column that a component's prior covariance counts as.
+ALONE, AMONG_OTHERS, WITH_LABELS = 0.2, 0.03, 0.6
 
 
 def sweeps_over(
@@ -23,19 +24,27 @@ def sweeps_over(
         if count == 1 and sweep >= SETTLING:
             yield one, means
     gaps, drawn = batches_of(np.isnan(rows), count), drawn.astype(np.float32)
+    # Components would each fit one pattern of labels exactly, and then be too small to learn anything else.
+    labelled = ((rows == np.fmin.reduce(rows)) | (rows == np.fmax.reduce(rows)) | np.isnan(rows)).all(axis=0)
+    evidence, floor = AMONG_OTHERS + WITH_LABELS * labelled.mean(), np.where(labelled, 0.1, 1e-4)
     for _ in range(chains * (count > 1)):
         # Each start weighs the columns differently, so that it parts the rows another way.
         places = drawn * np.exp(0.3 * rng.standard_normal(width, np.float32))
         labels = nearest_centre(places, places[rng.choice(height, count, replace=False)])
         for sweep in range(sweeps):
-            mixture = refitted(drawn, labels, count, one.covariances[0], AMONG_OTHERS, 1e-4)
+            mixture = refitted(drawn, labels, count, one.covariances[0], evidence, floor)
             means, drawn, labels = mixture.posterior(drawn, gaps, rng)
             if sweep >= sweeps // 3:
                 yield mixture, means
 
 
 def refitted(
-    rows: np.ndarray, labels: np.ndarray, count: int, prior: np.ndarray, evidence: float, floor: float
+    rows: np.ndarray,
+    labels: np.ndarray,
+    count: int,
+    prior: np.ndarray,
+    evidence: float,
+    floor: np.ndarray | float,
 ) -> Gaussians:
     sizes, means, scatters = moments(rows, labels, count)
     evidence *= rows.shape[1]

@@ -98,6 +98,8 @@ def final_cells(study: Study, budget: Budget, heat: Exam, for_trees: bool) -> in
     size, cells = study.problem.values.size, budget.final_cells * (1 + for_trees)
     if gaps_are_large(heat):  # whole ones must be held out, and several
         cells = int(np.clip(2 * size, 2 * budget.final_cells, 4 * budget.final_cells))
+    # Beside a very large fill an exam costs little, and one that is too small hides what a model can learn.
+    cells = max(cells, min(size // 32, 4 * budget.final_cells))
     sides, count = sheets_of(study, cells)
     costly = heat.cells > 200_000 or study.effort == "quick"
     return 0 if heat.cells >= 4 * size or (costly and count * prod(sides) < 1.5 * heat.cells) else cells

@@ -110,7 +110,7 @@ def _suits_a_patch_mixture(brief: Brief) -> bool:
     flat = len(brief.spatial) == 2 and (len(brief.survey.smooth) == 2 or brief.study.effort == "best")
     affordable = ROUNDS[brief.study.effort][_is_small_picture(brief)] > 0
     real = brief.study.problem.values.dtype.kind != "c"
-    return brief.standing.get("patches", 2) < 1.03 and detailed and flat and affordable and real
+    return brief.standing.get("patches", 2) < 1.06 and detailed and flat and affordable and real
 
 
 PATCH_MIXTURE = Family(

@@ -2,6 +2,8 @@
 
 from math import inf, prod
 
+import numpy as np
+
 from tenfill.gaussian.space import Space
 from tenfill.measure.survey import period
 from tenfill.methods.families.family import Brief, Family, Values
@@ -12,6 +14,7 @@ from tenfill.stages.field import Field
 from tenfill.stages.patch_mixture import PatchMixture
 from tenfill.stages.plain import MEAN, Linear
 
+FEWEST = 8  # observed cells for each series
 MOST_SERIES = 400  # whose coherence is learned
 SMALL_FIELD, SMALL_PICTURE = 150_000, 300_000  # cells
 ROUNDS = {"quick": (0, 3), "normal": (5, 9), "best": (12, 12)}  # of a patch mixture, by a large or small one
@@ -57,7 +60,8 @@ def _series(brief: Brief, space: Space) -> int:
         return 0
     series = prod(brief.survey.shape) // prod(space.lengths(brief.survey.shape))
     even = all(problem.axes[axis].positions is None for axis in space.axes)
-    return series * (series <= (MOST_SERIES // 8 if brief.quick else MOST_SERIES) and even)
+    known = np.count_nonzero(~np.isnan(problem.values)) >= FEWEST * series
+    return series if series <= MOST_SERIES // (8 if brief.quick else 1) and known and even else 0
 
 
 def _series_field(brief: Brief, values: Values) -> Field:

@@ -35,8 +35,9 @@ def along_series(spectrum: CrossSpectrum, gaps: Array) -> Operator:
     mix = ((vectors * np.maximum(values, 1e-4) ** -MIXING) @ vectors.T).astype(np.float32)
 
     def precondition(residual: Array) -> Array:
-        x = np.zeros(gaps.shape, to_host(residual[:1, :1]).dtype)
-        x.reshape(-1)[cells] = lapack.dtbtrs(lower, to_host(residual).take(cells)[:, None], "L")[0][:, 0]
+        given = to_host(residual)
+        x = np.zeros(given.shape, given.dtype)
+        x.reshape(-1)[cells] = lapack.dtbtrs(lower, given.take(cells)[:, None], "L")[0][:, 0]
         x.reshape(-1)[cells] = lapack.dtbtrs(lower, (mix @ x).take(cells)[:, None], "L", "T")[0][:, 0]
         return beside(x, residual)
 

@@ -23,11 +23,13 @@ def sweeps_over(
         means, drawn, _ = one.posterior(drawn, gaps, rng)
         if count == 1 and sweep >= SETTLING:
             yield one, means
+    if count == 1:
+        return
     gaps, drawn = batches_of(np.isnan(rows), count), drawn.astype(np.float32)
     # Components would each fit one pattern of labels exactly, and then be too small to learn anything else.
     labelled = ((rows == np.fmin.reduce(rows)) | (rows == np.fmax.reduce(rows)) | np.isnan(rows)).all(axis=0)
     evidence, floor = AMONG_OTHERS + WITH_LABELS * labelled.mean(), np.where(labelled, 0.1, 1e-4)
-    for _ in range(chains * (count > 1)):
+    for _ in range(chains):
         # Each start weighs the columns differently, so that it parts the rows another way.
         places = drawn * np.exp(0.3 * rng.standard_normal(width, np.float32))
         labels = nearest_centre(places, places[rng.choice(height, count, replace=False)])

@@ -43,7 +43,7 @@ def batches_of(marks: np.ndarray, components: int = 1) -> list[Batch]:
 def moments(rows: np.ndarray, labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each label: the number of its rows, their mean, and their scatter about that."""
     sizes = np.bincount(labels, minlength=count)
-    groups = np.split(rows[np.argsort(labels, kind="stable")].astype(float), sizes.cumsum()[:-1])
+    groups = [rows[own].astype(float) for own in members_of(labels, count)]
     means = np.array([own.sum(axis=0) for own in groups]) / np.maximum(sizes, 1)[:, None]
     scatters = [(apart := own - mean).T @ apart for own, mean in zip(groups, means, strict=True)]
     return sizes, means, np.array(scatters)

@@ -56,7 +56,8 @@ class Race:
         lenient = {stage: LENIENCY * price for stage, price in self.prices.items()}
         kept = {MEAN, self.exam.anchor, *blend(lenient, self.exam, self.exam.anchor).chain()}
         if self.exam.worth.sum() < DECISIVE:
-            kept |= {stage for stage in self.prices if not self.exam.better(self.leader(), stage, 2.0)}
+            leader = self.leader()
+            kept |= {stage for stage in self.prices if not self.exam.better(leader, stage, 2.0)}
         kept = {earlier for stage in kept for earlier in stage.chain()}
         self.dropped = self.standing()
         self.prices = {stage: price for stage, price in self.prices.items() if stage in kept}

@@ -12,7 +12,7 @@ from tenfill.numerics.tiles import TILE, shrunk_to
 from tenfill.numerics.transforms import LONGEST_MATRIX
 from tenfill.problem import Axis, Problem
 
-LONGEST_SERIES = 1 << 16  # past this, the bands of a spectrum would outgrow the data
+LONGEST_SERIES = 1 << 16  # cells along one axis of a tile
 
 
 def fold(x: Array, axis: int, period: int, padding: object) -> Array:

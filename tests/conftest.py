@@ -1,11 +1,14 @@
 """Arrays with known answers, for the tests of the numerical core."""
 
 from functools import reduce
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
+from tenfill import InputError
+from tenfill.core.devices import mover
 from tenfill.measure.study import Study
 from tenfill.measure.survey import survey
 from tenfill.solver.layout import Layout, Units
@@ -54,3 +57,14 @@ def made():
 def made_once():
     """For a fixture that the tests of a module share."""
     return Made()
+
+
+@pytest.fixture(params=["array_api_strict", "torch:cpu", "torch:cuda", "cupy"])
+def other(request):
+    """Its `asarray` takes arrays to another library, and to a GPU where there is one."""
+    if request.param == "array_api_strict":
+        return pytest.importorskip(request.param)
+    try:
+        return SimpleNamespace(asarray=mover(request.param))
+    except InputError as why:
+        pytest.skip(str(why))

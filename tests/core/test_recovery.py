@@ -140,18 +140,16 @@ def test_what_is_learned_on_a_sample_fills_another_block(made):
     np.testing.assert_array_equal(recovery.std > 0, np.isnan(given[30:]))
 
 
-@pytest.mark.parametrize("library", ["array_api_strict", "torch"])
 @pytest.mark.parametrize(
     ("method", "dtype"), [("auto", np.float32), ("auto", np.complex128), ("trbo-equal", np.float64)]
 )
-def test_other_arrays_come_back_as_they_came_with_numpys_answer(made, library, method, dtype):
+def test_other_arrays_come_back_as_they_came_with_numpys_answer(made, other, method, dtype):
     given = made.gaps((made.smooth((12, 11, 9)) + 0.05 * made.noise((12, 11, 9), dtype)).astype(dtype))
     given[:, 5], given[2, 2, 2] = np.nan, 50 if method == "auto" else 1
-    xp = pytest.importorskip(library)
-    expected, recovery = quick(given, method), quick(given, method, xp)
+    expected, recovery = quick(given, method), quick(given, method, other)
     for name in ("values", "uninformed", "outliers", *["std"] * (method == "auto")):
         array, theirs = getattr(recovery, name), getattr(expected, name)
-        assert type(array) is type(xp.asarray(given))
+        assert type(array) is type(other.asarray(given))
         np.testing.assert_allclose(to_host(array), theirs, atol=0.01, strict=True)
 
 

@@ -6,6 +6,7 @@ import pytest
 from scipy import fft
 
 import tenfill
+from tenfill.arrays import to_host
 from tenfill.core.learn import Settings
 from tenfill.errors import InputError
 from tenfill.models.model import Model
@@ -173,11 +174,11 @@ def test_bad_input_is_named():
         tenfill.separate(np.eye(4), effort="most")
 
 
-def test_other_array_libraries_give_the_same_parts(made):
+def test_other_array_libraries_give_the_same_parts(made, other):
     given = spiked(made, made.smooth((24, 20, 8)))[0]
-    ours, theirs = split(given), split(array_api_strict.asarray(given))
-    assert isinstance(theirs.flagged, type(array_api_strict.asarray(given)))
-    assert error(theirs.low_rank, ours.low_rank) < 1e-3
+    ours, theirs = split(given), split(other.asarray(given))
+    assert isinstance(theirs.flagged, type(other.asarray(given)))
+    assert error(to_host(theirs.low_rank), ours.low_rank) < 1e-3
 
 
 @pytest.mark.parametrize("effort", ["quick", "normal", "best"])

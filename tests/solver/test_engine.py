@@ -36,7 +36,7 @@ def solved(terms, given, schedule, xp=np, **options):
     known = xp.asarray(np.nan_to_num(given))
     gaps = xp.asarray(np.isnan(given).astype(given.real.dtype))
     data = Observations(known, gaps, (Axis(),) * given.ndim)
-    return solve(terms, data, xp.zeros_like(known), schedule, **options)
+    return solve(terms, data, 0 * known, schedule, **options)
 
 
 def slice_norms(x, shape, pair):
@@ -123,13 +123,12 @@ def test_a_term_of_weight_zero_changes_nothing(made):
     np.testing.assert_array_equal(both.values, solved(terms, given, SHORT).values)
 
 
-@pytest.mark.parametrize("library", ["array_api_strict", "torch"])
 @pytest.mark.parametrize("dtype", [np.float32, np.complex128])
 @pytest.mark.parametrize("kind", KINDS)
-def test_every_kind_of_term_gives_numpys_answer_on_other_arrays(made, kind, dtype, library):
+def test_every_kind_of_term_gives_numpys_answer_on_other_arrays(made, kind, dtype, other):
     (terms, fit), given = KINDS[kind], made.gaps(made.noise((4, 9, 10), dtype))
     expected = solved(terms, given, SHORT, fit=fit).values
-    values = to_host(solved(terms, given, SHORT, pytest.importorskip(library), fit=fit).values)
+    values = to_host(solved(terms, given, SHORT, other, fit=fit).values)
     assert values.dtype == expected.dtype == dtype
     np.testing.assert_allclose(values, expected, atol=2e-3)
 

@@ -17,7 +17,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("devices", nargs="+")
-    parser.add_argument("--runs", nargs="+", default=["trbo-equal", "auto:quick", "auto"], metavar="METHOD[:EFFORT]")
+    parser.add_argument(
+        "--runs", nargs="+", default=["trbo-equal", "auto:quick", "auto"], metavar="METHOD[:EFFORT]"
+    )
     parser.add_argument("--workers", type=int)
     arguments = parser.parse_args()
     truth = images(arguments.folder)

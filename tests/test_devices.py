@@ -88,5 +88,7 @@ def test_methods_are_compared_alike(made, other):
 def test_the_algebra_gives_the_same_product_and_prox(made, other, transform):
     a = made.noise((4, 4, 5))
     moved = other.asarray(a)
-    assert_near(tsvd.product(moved, moved, transform=transform), tsvd.product(a, a, transform=transform), moved)
+    assert_near(
+        tsvd.product(moved, moved, transform=transform), tsvd.product(a, a, transform=transform), moved
+    )
     assert_near(tsvd.prox(moved, 1, transform=transform), tsvd.prox(a, 1, transform=transform), moved)

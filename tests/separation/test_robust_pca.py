@@ -1,6 +1,5 @@
 """Data = low rank + sparse, against parts that are known."""
 
-import array_api_strict
 import numpy as np
 import pytest
 from scipy import fft

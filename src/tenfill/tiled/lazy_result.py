@@ -24,14 +24,15 @@ class LazyResult(Result):
         self._on_disk = on_disk
 
     def _measure(self, masks: Iterator[Mapping[str, Array]], std: Mapping[Hashable, Array]) -> Any:
-        named = list(masks)
-        counts, norms = dask.compute(
-            [by_chunk(lambda *cells: list(map(count, cells)), *own.values()) for own in named],
-            [by_chunk(norm, errors) for errors in std.values()],
+        named = dict(zip(self._entries, masks, strict=True))
+        (found,) = dask.compute(
+            {name: by_chunk(_figures_of, *own.values(), std.get(name)) for name, own in named.items()}
         )
-        sums = (map(sum, zip(*by_chunks.flat, strict=True)) for by_chunks in counts)
-        totals = [dict(zip(keys, own, strict=True)) for keys, own in zip(named, sums, strict=True)]
-        return totals, {name: math.hypot(*own.flat) for name, own in zip(std, norms, strict=True)}
+        totals, norms = [], {}
+        for name, own in named.items():
+            *counts, norms[name] = zip(*found[name].flat, strict=True)
+            totals.append(dict(zip(own, map(sum, counts), strict=True)))
+        return totals, {name: math.hypot(*norms[name]) for name in std}
 
     def _unknown_errors(self) -> list[str]:
         return super()._unknown_errors() if "_figures" in vars(self) else []  # which would take a pass
@@ -62,3 +63,9 @@ class LazyResult(Result):
         if self._is_cheap:
             return super().__str__()
         return "A lazy fill. Its tiles are solved when its arrays, rmse or summary() are computed."
+
+
+def _figures_of(*chunks: Array | None) -> list[float]:
+    """The count of each mask, and then the norm of the errors, which come last."""
+    *masks, std = chunks
+    return [*map(count, masks), 0.0 if std is None else norm(std)]

@@ -27,7 +27,6 @@ from tenfill.plan.options import Bounds, Kinds, MaxGap, Options
 from tenfill.problem import Effort, Progress, portions, quiet
 from tenfill.results.comparison import Comparison, Filler, compare_methods
 from tenfill.results.result import Result, Separated
-from tenfill.separation import robust_pca
 
 if TYPE_CHECKING:
     from tenfill.tiled.running import Run
@@ -184,6 +183,8 @@ def separate(
     Args:
         options: How to read the data, as in `fill`: `missing`, `skip`, `variables` and so on.
     """
+    from tenfill.separation import robust_pca  # which a fill need not wait for
+
     start, settings, report = time.perf_counter(), _settings(effort, seed, device), progress or quiet
     plan, solved = make_plan(data, replace(Options(**options), kinds="number")), []
     with threads.workers(workers):

@@ -1,17 +1,20 @@
 """Tensor operations on any array that follows the array API standard."""
 
 from collections.abc import Sequence
-from importlib import import_module
 from math import prod
 from typing import Any, TypeAlias
 
 import array_api_compat as compat
 import numpy as np
+import scipy
+
+from tenfill.threads import each
 
 Array: TypeAlias = Any
 Shape: TypeAlias = tuple[int, ...]
 
 
+CHUNK = 1 << 17  # cells that stay in a core's cache
 _NUMPY = (np.ndarray, np.generic)
 
 
@@ -26,7 +29,7 @@ def namespace(x: Array) -> Any:
 
 def fourier(x: Array) -> Any:
     """SciPy's transforms are about twice as fast as NumPy's over several axes."""
-    return import_module("scipy.fft") if on_host(x) else namespace(x).fft
+    return scipy.fft if on_host(x) else namespace(x).fft
 
 
 def to_host(x: Array) -> np.ndarray:
@@ -132,14 +135,34 @@ def mode_product(x: Array, matrix: Array, axis: int) -> Array:
     """Multiply every fibre along the axis by the matrix."""
     xp, fibres = namespace(x), around(x, axis)
     before, length, after = fibres.shape
-    if after == 1 or (
-        before > 1 and after < min(length, 48)
-    ):  # many thin products are slower than one turned
-        turned = xp.reshape(permute(fibres, (0, 2, 1)), (-1, length)) @ transposed(matrix)
-        product = permute(xp.reshape(turned, (before, after, -1)), (0, 2, 1))
+    # Many thin products are slower than one turned.
+    if after == 1 or (before > 1 and after < min(length, 48)):
+        rows = xp.reshape(permute(fibres, (0, 2, 1)), (-1, length))
+        product = permute(xp.reshape(_product(rows, transposed(matrix), 0), (before, after, -1)), (0, 2, 1))
     else:
-        product = matrix @ fibres
+        product = _product(matrix, fibres, 0 if before > 3 else 2)
     return xp.reshape(product, (*x.shape[:axis], matrix.shape[0], *x.shape[axis + 1 :]))
+
+
+def _product(left: Array, right: Array, axis: int) -> Array:
+    """On the host, in pieces along that axis of the larger, which threads share and caches hold."""
+    large = left if right.ndim == 2 else right
+    if not on_host(large) or large.size < 2 * CHUNK:
+        return left @ right
+    product = np.empty((*right.shape[:-2], len(left), right.shape[-1]), np.result_type(left, right))
+
+    def multiply(part: slice) -> None:
+        own = along(axis, part)
+        np.matmul(*((left[own], right) if large is left else (left, right[own])), out=product[own])
+
+    each(multiply, pieces(large.shape[axis], large.size))
+    return product
+
+
+def pieces(length: int, size: int) -> list[slice]:
+    """Of an axis of an array with so many cells. They do not depend on the number of threads."""
+    step = max(1, CHUNK * length // size)
+    return [slice(start, min(start + step, length)) for start in range(0, length, step)]
 
 
 def unfold(x: Array, axis: int) -> Array:

@@ -162,6 +162,8 @@ def is_time(source: xr.Variable) -> bool:
 
 def dates(source: xr.Variable) -> np.ndarray:
     """A time coordinate as dates of its own calendar, or as it is if it is not dated."""
+    if source.dtype.kind == "M":
+        return source.values
     try:
         return xr.decode_cf(xr.Dataset({"time": ("step", source.values, source.attrs)}))["time"].values
     except (ValueError, OverflowError):  # units such as "months since 2000" have no length

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+import scipy
 
 from tenfill.core.held_out import HeldOut
 from tenfill.errors import InputError
@@ -97,7 +97,9 @@ def turned(problem: Problem) -> Problem:
     """With the seam of each axis that goes round moved clear of the gaps, lest those pass for edges."""
     for axis in (a for a, known in enumerate(problem.axes) if known.wraps):
         gaps = np.moveaxis(problem.wanted, axis, 0).reshape(problem.wanted.shape[axis], -1).sum(axis=1)
-        shift = -int(gaussian_filter1d(gaps.astype(float), len(gaps) / 16, mode="wrap").argmin())
+        shift = -int(
+            scipy.ndimage.gaussian_filter1d(gaps.astype(float), len(gaps) / 16, mode="wrap").argmin()
+        )
         values, wanted = (np.roll(x, shift, axis) for x in (problem.values, problem.wanted))
         problem = problem.shifted(axis, -shift, values, wanted)
     return problem

@@ -40,8 +40,8 @@ def coding_for(problem: Problem, method: Method) -> Coding | None:
         if not asked and values.ndim and values.dtype.kind != "c" and np.mean(values < 0) < 0.03:
             # Spikes would pass for a long tail, or hide that the rest is positive.
             lines = lines_of(axes, values.shape)
-            doubted = (values < 0) | vouched(values, lines)
-            values = np.where(wild_cells(values, lines) & doubted, np.nan, values)
+            if (wild := wild_cells(values, lines)).any():
+                values = np.where(wild & ((values < 0) | vouched(values, lines)), np.nan, values)
         return kind_of(values, axes, asked or ("" if method.detects or known else "number"))
 
     kinds = tuple(each(kind, range(len(variables))))

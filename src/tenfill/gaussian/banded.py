@@ -1,7 +1,9 @@
 """A preconditioner for series in time: each one's gaps are solved exactly, as if it were autoregressive."""
 
+from functools import partial
+
 import numpy as np
-from scipy.linalg import cholesky_banded, lapack
+import scipy
 
 from tenfill.arrays import Array, beside, to_host
 from tenfill.gaussian.spectral import CrossSpectrum
@@ -30,15 +32,17 @@ def along_series(spectrum: CrossSpectrum, gaps: Array) -> Operator:
         lags = cells[band:] - cells[: len(own)]
         entries[: len(own)] = by_lag[own, lags.clip(0, LAGS)] * ((lags <= LAGS) & (series[band:] == own))
     bands[0] *= 1 + 1e-9
-    lower = cholesky_banded(bands, lower=True, check_finite=False)
+    lower = scipy.linalg.cholesky_banded(bands, lower=True, check_finite=False)
     values, vectors = np.linalg.eigh(correlation)
     mix = ((vectors * np.maximum(values, 1e-4) ** -MIXING) @ vectors.T).astype(np.float32)
+
+    substituted = partial(scipy.linalg.lapack.dtbtrs, lower)
 
     def precondition(residual: Array) -> Array:
         given = to_host(residual)
         x = np.zeros(given.shape, given.dtype)
-        x.reshape(-1)[cells] = lapack.dtbtrs(lower, given.take(cells)[:, None], "L")[0][:, 0]
-        x.reshape(-1)[cells] = lapack.dtbtrs(lower, (mix @ x).take(cells)[:, None], "L", "T")[0][:, 0]
+        x.reshape(-1)[cells] = substituted(given.take(cells)[:, None], "L")[0][:, 0]
+        x.reshape(-1)[cells] = substituted((mix @ x).take(cells)[:, None], "L", "T")[0][:, 0]
         return beside(x, residual)
 
     return precondition

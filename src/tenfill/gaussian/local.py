@@ -15,7 +15,7 @@ from tenfill.problem import Axis, variable_of
 from tenfill.threads import each
 
 MOST_GROUPS = 12  # of variables with a covariance of their own
-ROUNDS = 24
+ROUNDS, HASTE, MOMENTUM = 12, 1.3, 0.9  # as good as 24 rounds of the plain fixed point
 JITTER = 1e-10  # of the variance, so that noiseless data can be solved
 NOISE = 0.3  # the first guess of its share of the variance
 BATCH = 1024  # neighbourhoods that are solved at once
@@ -36,8 +36,7 @@ class Sites:
         self.values = (known - self.means[:, None].astype(known.dtype)).ravel()
         self.places, units = space.places(axes, values.shape)
         self.lags = [unit * np.arange(p[-1] + 1) for p, unit in zip(self.places, units, strict=True)]
-        far = [p * unit * s for p, unit, s in zip(self.places, units, stretch, strict=True)]
-        self.stretch, self.neighbours = stretch, Neighbours(self.seen, far, self.period)
+        self.stretch, self.neighbours = stretch, Neighbours(self.seen, stretch, self.period)
 
     def series(self, cells: np.ndarray) -> np.ndarray:
         return cells // prod(self.shape[1:])
@@ -76,7 +75,7 @@ def among(table: np.ndarray, lags: np.ndarray, near: np.ndarray) -> np.ndarray:
 
 def fit_covariance(sites: Sites, samples: int, rng: np.random.Generator) -> Covariance:
     """By the likelihood of some neighbourhoods, with MacKay's fixed point for the weights."""
-    groups, observed = _alike(sites), sites.neighbours.observed
+    groups, observed = _alike(sites), np.flatnonzero(sites.seen)
     of_cell, count = groups[sites.variables[sites.series(observed)]], groups.max() + 1
     members = [observed[of_cell == group] for group in range(count)]
     centres = np.concatenate(
@@ -97,14 +96,19 @@ def fit_covariance(sites: Sites, samples: int, rng: np.random.Generator) -> Cova
         sums = np.bincount(lags.ravel(), (matrices * present).ravel(), table.size)
         return np.maximum(mixed(sums.reshape(table.shape), bases), 0)
 
+    factors = np.ones_like(weights)
     for _ in range(ROUNDS):
         table = mixed(weights, [basis.T for basis in bases])
         matrices = np.array_split(among(table, lags, near), 2)
         precisions = np.concatenate(each(np.linalg.inv, matrices, host=True))
         pulls = precisions @ values
         explained, expected = by_kernel((pulls @ pulls.conj().mT).real), by_kernel(precisions)
-        weights *= np.clip((explained + 1e-9) / (expected + 1e-9), 0.02, 20)
-        weights = np.clip(weights, 1e-14, 1e4)
+        ratios = np.clip((explained + 1e-9) / (expected + 1e-9), 0.02, 20)
+        # Momentum, for as long as a weight keeps its direction.
+        factors = np.clip(
+            ratios**HASTE * np.where((ratios > 1) == (factors > 1), factors, 1) ** MOMENTUM, 0.02, 20
+        )
+        weights = np.clip(weights * factors, 1e-14, 1e4)
     stretch = tuple(map(float, sites.stretch))
     return Covariance(
         Fitted.of(weights.astype("f4")), tuple(groups.tolist()), lengths, bool(periods[-1]), stretch
@@ -115,7 +119,7 @@ def _alike(sites: Sites) -> np.ndarray:
     """A group for each variable. Where they are many, those that are about as rough share one."""
     if (count := sites.variables.max() + 1) <= MOST_GROUPS:
         return np.arange(count)
-    observed = sites.neighbours.observed
+    observed = np.flatnonzero(sites.seen)
     owner, jumps = sites.variables[sites.series(observed[1:])], energy(np.diff(sites.values[observed]))
     roughness = np.log(
         np.bincount(owner, jumps, count) / np.maximum(np.bincount(owner, None, count), 1) + 1e-9

@@ -1,64 +1,110 @@
 """A few observed cells that say most of a cell: the nearest, and some on every scale and side."""
 
-from collections.abc import Sequence
-from math import log
+from collections.abc import Iterator, Sequence
+from math import prod
 
 import numpy as np
-from scipy.spatial import KDTree
 
-APART = 1e8  # the distance from one series to the next
-GOLDEN = (5**0.5 - 1) / 2
+from tenfill.arrays import along
+
 COUNT = {1: 20, 2: 32, 3: 40}  # neighbours, by the number of axes
-THINNING = {1: 4, 2: 6, 3: 9}  # from one scale to the next
-SCALES, PER_SCALE = 3, 4
+WIDER = {1: (2, 4, 6), 2: (2, 3, 4), 3: (1, 2, 3)}  # the scales that are added, past that of the nearest
+PER_SCALE = 4
+LAST = 1 << 30
+WINDOW = 3  # boxes that are looked in at one scale, for each neighbour that is sought
 ALONG, ACROSS_CYCLES = 2, 3  # nearest cells on each side, along each axis and at the same phase
 
 
 class Neighbours:
-    def __init__(self, seen: np.ndarray, places: Sequence[np.ndarray], period: int) -> None:
-        """`seen` is a stack of series, and `places` are coordinates in which distance means unlikeness."""
-        self.shape, self.places, dimensions = seen.shape, places, len(places)
-        self.count, self.thinning = COUNT[dimensions] + 2 * ACROSS_CYCLES * bool(period), THINNING[dimensions]
-        self.observed = np.flatnonzero(seen)
-        self.trees: dict[int, tuple[np.ndarray, KDTree]] = {}
+    def __init__(self, seen: np.ndarray, stretch: Sequence[float], period: int) -> None:
+        """`seen` is a stack of series, and `stretch` says how far a step along each axis takes two cells."""
+        self.shape, self.count = seen.shape, COUNT[len(stretch)] + 2 * ACROSS_CYCLES * bool(period)
         self.lines = [(_Lines(seen, axis), ALONG) for axis in range(1, seen.ndim)]
         if period:
             folded = seen.reshape(*seen.shape[:-1], -1, period)
             self.lines.append((_Lines(folded, seen.ndim - 1), ACROSS_CYCLES))
+        self.scales = list(_scales(seen, np.array(stretch), WINDOW * self.count))
 
     def around(self, cells: np.ndarray) -> np.ndarray:
         """Flat indices of the neighbours of each cell, a row for each. Where there are too few, -1."""
-        points = self._points(cells)
-        distances, nearest = self._nearest(0, points, self.count)
-        # Deep in a gap, the scales that matter are coarser.
-        reach = len(self.places) * np.log(distances[:, 0].clip(1, APART / 1e3)) / log(self.thinning)
-        first, wide = np.maximum(reach.astype(int), 1), np.empty((len(cells), SCALES, PER_SCALE), int)
-        for scale in range(first.min(), first.max() + SCALES):
-            some = np.flatnonzero((first <= scale) & (scale < first + SCALES))
-            wide[some, scale - first[some]] = self._nearest(scale, points[some], PER_SCALE)[1]
-        near = [lines.beside(cells, count) for lines, count in self.lines]
-        found = np.hstack([*near, wide.reshape(len(cells), -1), nearest])
+        index, wider = np.array(np.unravel_index(cells, self.shape)), WIDER[len(self.shape) - 1]
+        nearest, wide = (
+            np.full((len(cells), self.count), -1),
+            np.full((len(wider), len(cells), PER_SCALE), -1),
+        )
+        reached = np.zeros(len(cells), int)  # the scale at which a cell had enough neighbours
+        for at, scale in enumerate(self.scales):
+            for own, past in zip(wide, wider, strict=True):
+                if len(some := np.flatnonzero(reached == at - past)):
+                    own[some] = _first(scale.around(index[:, some], slice(8 * PER_SCALE)), PER_SCALE)
+            if len(some := np.flatnonzero(reached == at)):
+                found = scale.around(index[:, some], slice(scale.covered, None))
+                nearest[some] = found = _first(np.hstack([nearest[some], found]) if at else found, self.count)
+                reached[some] += found[:, self.count * 2 // 3] < 0
+        found = np.hstack([*(lines.beside(cells, count) for lines, count in self.lines), *wide, nearest])
+        return _first(_once(found), self.count)
 
-        size = np.prod(self.shape[1:])
-        order = np.argsort(found, axis=1, kind="stable")
-        repeated = np.zeros(found.shape, bool)
-        np.put_along_axis(repeated, order[:, 1:], np.diff(np.take_along_axis(found, order, 1)) == 0, 1)
-        found[repeated | (found // size != cells[:, None] // size)] = -1
-        return np.take_along_axis(found, np.argsort(found < 0, axis=1, kind="stable")[:, : self.count], 1)
 
-    def _points(self, cells: np.ndarray) -> np.ndarray:
-        series, *index = np.unravel_index(cells, self.shape)
-        return np.column_stack([APART * series, *(p[i] for p, i in zip(self.places, index, strict=True))])
+def _first(found: np.ndarray, count: int) -> np.ndarray:
+    """Of each row's cells that there are."""
+    places = np.arange(found.size, dtype=np.int32).reshape(found.shape)
+    places |= (found < 0) * np.int32(LAST)  # plain integers sort several times faster than anything else
+    places.sort(axis=1)
+    return found.take(places[:, :count] & (LAST - 1))
 
-    def _nearest(self, scale: int, points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        if scale not in self.trees:
-            # Steps of the golden ratio thin evenly, and never in time with a row's length.
-            kept = self.observed[np.arange(len(self.observed)) * GOLDEN % 1 < float(self.thinning) ** -scale]
-            tree = KDTree(self._points(kept), 32, compact_nodes=False, balanced_tree=False)
-            self.trees[scale] = np.append(kept, -1), tree
-        kept, tree = self.trees[scale]
-        distances, found = tree.query(points, count, distance_upper_bound=APART / 2)
-        return distances, kept[found]
+
+def _once(found: np.ndarray) -> np.ndarray:
+    """With -1 for each cell that its row has had already."""
+    cells, places = np.divmod(np.sort(found * 256 + np.arange(found.shape[1]), axis=1), 256)
+    cells[:, 1:][cells[:, 1:] == cells[:, :-1]] = -1
+    np.put_along_axis(found, places, cells, 1)
+    return found
+
+
+class _Scale:
+    """Boxes of one size, each with the index of its last observed cell, or -1."""
+
+    def __init__(
+        self, boxes: np.ndarray, sides: np.ndarray, stretch: np.ndarray, count: int, finer: float
+    ) -> None:
+        """It looks in the `count` nearest boxes. Finer scales have looked as far as `finer`."""
+        self.sides, self.last = sides[:, None], np.array(boxes.shape[1:])[:, None] - 1
+        reach = np.minimum(self.last[:, 0], {1: count // 2, 2: 16, 3: 6}[len(sides)])
+        steps = np.indices(2 * reach + 1).reshape(len(sides), -1).T - reach
+        distances = np.linalg.norm(steps * sides * stretch, axis=1)
+        order = np.argsort(distances, kind="stable")[:count]
+        self.covered, self.radius = np.count_nonzero(distances < finer), distances[order[-1]]
+        margins = np.abs(steps[order]).max(axis=0)
+        self.boxes = np.pad(boxes, [(0, 0), *zip(margins, margins, strict=True)], constant_values=-1)
+        self.strides = np.array([prod(self.boxes.shape[axis + 1 :]) for axis in range(boxes.ndim)])
+        # A window of few boxes is filled up with its last.
+        self.offsets = ((steps[order] + margins) @ self.strides[1:])[
+            np.minimum(np.arange(count), len(order) - 1)
+        ]
+
+    def around(self, index: np.ndarray, part: slice) -> np.ndarray:
+        """The cells of that part of each one's window, the nearest first."""
+        own = ((index[1:] + 1 - (self.sides + 1) // 2) // self.sides).clip(0, self.last)
+        return self.boxes.take(
+            (index[0] * self.strides[0] + self.strides[1:] @ own)[:, None] + self.offsets[part]
+        )
+
+
+def _scales(seen: np.ndarray, stretch: np.ndarray, count: int) -> Iterator[_Scale]:
+    """From single cells to whole series, by doubling the boxes' shortest sides."""
+    boxes = (
+        np.arange(1, seen.size + 1, dtype=np.min_scalar_type(-seen.size - 1)).reshape(seen.shape) * seen - 1
+    )
+    sides, finer = np.ones(len(stretch), int), 0.0
+    while True:
+        yield (scale := _Scale(boxes, sides, stretch, count, finer))
+        lengths, finer = np.where(np.array(boxes.shape[1:]) > 1, sides * stretch, np.inf), 0.9 * scale.radius
+        if np.isinf(lengths.min()):
+            return
+        for axis in (np.flatnonzero(halved := lengths < 1.5 * lengths.min()) + 1).tolist():
+            boxes, odd = boxes[along(axis, slice(0, None, 2))].copy(), boxes[along(axis, slice(1, None, 2))]
+            np.maximum(paired := boxes[along(axis, slice(odd.shape[axis]))], odd, out=paired)
+        sides = sides << halved
 
 
 class _Lines:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
+import scipy
 
 from tenfill.errors import check_range
 from tenfill.kinds.number import Guess, Number
@@ -49,7 +49,7 @@ class Angle(Number):
 
     def quantile(self, gaps: Scatter, score: float) -> np.ndarray:
         """An arc runs upwards from its low end to its high one, perhaps across the seam."""
-        most = abs(ndtr(score) - 0.5) * self.turn  # that of an angle of which nothing is known
+        most = abs(scipy.special.ndtr(score) - 0.5) * self.turn  # that of an angle of which nothing is known
         return self._wrapped(gaps.fill + np.clip(gaps.std * score, -most, most))
 
     def misses(self, fills: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -96,7 +96,7 @@ class Category(Number):
         steps = rivals.cumsum(axis=1) * (gaps.std / np.maximum(rivals.sum(axis=1), 1e-30))[:, None]
 
         def draw(scores: np.ndarray) -> np.ndarray:
-            passed = np.count_nonzero(ndtr(scores[cells, own])[:, None] >= steps, axis=1)
+            passed = np.count_nonzero(scipy.special.ndtr(scores[cells, own])[:, None] >= steps, axis=1)
             return levels[np.where(passed == len(levels), own, passed)]
 
         return draw

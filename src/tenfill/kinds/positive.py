@@ -1,11 +1,12 @@
 """Values that are positive and skewed, and those that are mostly zero."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import gamma, ndtr
+import scipy
 
 from tenfill.errors import check_range
 from tenfill.kinds.number import Guess, Number
@@ -14,7 +15,7 @@ from tenfill.kinds.scatter import NEAREST, Drawer, Scatter
 EVIDENCE = 30  # cells' worth, for normal errors on the warped scale
 # Powers of an exponential variable, and the mean square of each over the square of its mean.
 WEIBULL_POWERS = np.linspace(0, 2, 41)
-WEIBULL_SQUARES = gamma(1 + 2 * WEIBULL_POWERS) / gamma(1 + WEIBULL_POWERS) ** 2
+WEIBULL_SQUARES = np.array([math.gamma(1 + 2 * p) / math.gamma(1 + p) ** 2 for p in WEIBULL_POWERS])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,6 +109,7 @@ class Positive(Number):
             # Beyond the greatest value that was seen, the tail is the formula's alone, and is cut off.
             width = np.minimum(guess.std, 1.5 * self.spread, dtype=float) + 1e-30
             room = np.clip((self.top - mean) / width, 2.5 / np.maximum(width, 1), 9)
+            ndtr = scipy.special.ndtr
             first, second = (
                 np.exp((k * width) ** 2 / 2) * ndtr(room - k * width) + np.exp(k * room * width) * ndtr(-room)
                 for k in (1, 2)
@@ -160,8 +162,6 @@ class Intermittent(Number):
         )
 
     def tuned(self, guess: Guess, truth: np.ndarray, weights: np.ndarray) -> Self:
-        from scipy.optimize import isotonic_regression  # slow to import
-
         unit = 1e-5 * np.abs(truth).max() + 1e-300
         # Cells that the fill cannot tell apart share a band.
         steps = np.rint(guess.mean / unit)
@@ -169,7 +169,7 @@ class Intermittent(Number):
         bands = np.unique(edges.searchsorted(steps), return_inverse=True)[1]
         sizes = np.bincount(bands, weights)
         amounts, wet = (np.bincount(bands, weights * x) / sizes for x in (guess.mean, truth > unit))
-        chances = isotonic_regression(wet, weights=sizes).x
+        chances = scipy.optimize.isotonic_regression(wet, weights=sizes).x
         return replace(self, chances=tuple(zip(amounts.tolist(), chances.tolist(), strict=True)))
 
     def drawer(self, gaps: Scatter) -> Drawer:
@@ -184,10 +184,10 @@ class Intermittent(Number):
         square = 1 + (std / np.maximum(mean, 1e-3 * std + 1e-300)) ** 2  # over that of the mean
         wet = np.minimum(wet.clip(1e-4, 1), WEIBULL_SQUARES[-1] / square)
         powers = np.interp(wet * square, WEIBULL_SQUARES, WEIBULL_POWERS)
-        amounts, most = mean / wet / gamma(1 + powers), gaps.reach(mean, std)[1]
+        amounts, most = mean / wet / scipy.special.gamma(1 + powers), gaps.reach(mean, std)[1]
 
         def draw(scores: np.ndarray) -> np.ndarray:
-            above = ndtr(-scores[:, 0]) / wet  # among the wet
+            above = scipy.special.ndtr(-scores[:, 0]) / wet  # among the wet
             amount = np.minimum(amounts * (-np.log(above.clip(1e-4, 1))) ** powers, most)
             return self.allowed(np.where(above < 1, amount, 0.0))
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
 SCORES = np.linspace(-3.5, 3.5, 29)  # at which an error's quantiles are known
 NEAREST = 1 / 8  # in expected errors: values that scatter on one side of a limit cannot average less
@@ -13,7 +12,7 @@ FURTHEST = 5.0  # in expected errors, that a draw may always go from its fill
 
 def chances_of(scores: np.ndarray) -> np.ndarray:
     """Of evenly spaced ones, under the standard normal."""
-    return softmax(-(scores**2) / 2)
+    return (density := np.exp(-(scores**2) / 2)) / density.sum()
 
 
 _FINE = np.linspace(SCORES[0], SCORES[-1], 113)

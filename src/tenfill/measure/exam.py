@@ -109,6 +109,7 @@ class Exam:
         self.anchor: Stage = MEAN  # the stage that assumes least, and whose variance the error follows
         self.cells = sum(sheet.block.data.values.size for sheet in self.sheets)
         self.marked: dict[Stage, np.ndarray] = {}
+        self.errors: dict[Stage, float] = {}
         self.truth, self.depths = of_all(lambda s: s.truth), of_all(lambda s: s.block.depth.take(s.held))
         self.shape, numbers = used.shape, variable_of(problem.axes, used.shape)
         self.variables = self.at_held(numbers)
@@ -164,7 +165,9 @@ class Exam:
 
     def error(self, stage: Stage) -> float:
         """The root mean square error on the held-out cells."""
-        return self.pooled(self.by_variable(self.losses(stage)))
+        if stage not in self.errors:
+            self.errors[stage] = self.pooled(self.by_variable(self.losses(stage)))
+        return self.errors[stage]
 
     def better(self, stage: Stage, rival: Stage, standard_errors: float = 1.0) -> bool:
         """Whether it beats the rival by more than chance would."""

@@ -4,7 +4,7 @@ from itertools import chain, repeat
 from math import ceil, log
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from tenfill.numerics.tiles import Box
 
@@ -47,8 +47,8 @@ def large_gaps(gaps: np.ndarray, observed: np.ndarray, fixed: tuple[int, ...]) -
     axes = [axis for axis in axes if clumping(gaps, known, axis, 1) > 0.6 * strongest]
     side = max(ceil(cells ** (1 / len(axes))) | 1, 3)
     box = [min(side, length - 1 | 1) if axis in axes else 1 for axis, length in enumerate(gaps.shape)]
-    cores = ndimage.minimum_filter(~observed, box, mode="constant") & gaps
-    return ndimage.maximum_filter(cores, [length + 2 * (length > 1) for length in box]) & gaps
+    cores = scipy.ndimage.minimum_filter(~observed, box, mode="constant") & gaps
+    return scipy.ndimage.maximum_filter(cores, [length + 2 * (length > 1) for length in box]) & gaps
 
 
 def placed(
@@ -59,8 +59,8 @@ def placed(
     for axis in range(large.ndim):
         together = large.shape[axis] > 1 and clumping(large, large | observed, axis, 1) > 0.4
         touching[tuple(slice(None) if a == axis and together else 1 for a in range(large.ndim))] = True
-    labels, count = ndimage.label(large, touching)
-    boxes, worth = ndimage.find_objects(labels), np.zeros(large.shape, np.float32)
+    labels, count = scipy.ndimage.label(large, touching)
+    boxes, worth = scipy.ndimage.find_objects(labels), np.zeros(large.shape, np.float32)
     free, target = observed.copy(), share * tally(observed)
     owned = observed.sum(tuple(a for a in range(large.ndim) if a not in fixed), keepdims=True)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
-from scipy.fft import irfft, next_fast_len, rfft
+from numpy.fft import irfft, rfft
 
 from tenfill.gaussian.space import Space
 
@@ -71,7 +71,7 @@ def repeating(wild: np.ndarray, far: np.ndarray, observed: np.ndarray) -> np.nda
     again, length = np.zeros_like(wild), wild.shape[1]
     if np.count_nonzero(far) < 3 or length < 16:
         return again
-    rows, size = np.flatnonzero(wild.any(axis=1))[: 1 + SAMPLE // length], next_fast_len(2 * length)
+    rows, size = np.flatnonzero(wild.any(axis=1))[: 1 + SAMPLE // length], 2 << length.bit_length()
     own = rfft(far[rows], size).conj()
     hits, chances = (
         irfft((own * rfft(x[rows], size)).sum(axis=0), size)[: length // 2 + 1] for x in (far, observed)

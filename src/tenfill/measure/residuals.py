@@ -1,7 +1,6 @@
 """Fit a `Texture` to the errors of held-out cells."""
 
 import numpy as np
-from scipy.special import ndtr
 
 from tenfill.kinds.scatter import SCORES, chances_of
 from tenfill.measure.box_sums import Boxes, BoxSums
@@ -9,6 +8,7 @@ from tenfill.measure.exam import Exam
 from tenfill.models.texture import Texture
 from tenfill.numerics.fitted import Fitted
 from tenfill.numerics.knots import hats
+from tenfill.numerics.normal import chance_below
 
 MOST_AXES = 4  # that have bells
 MOST_VARIABLES, FACTORS = 512, 12  # that are told apart, and the factors that are kept between them
@@ -108,7 +108,7 @@ def loadings(exam: Exam, ratios: np.ndarray, sizes: np.ndarray, kept: np.ndarray
 
 def quantiles(exam: Exam, ratios: np.ndarray) -> np.ndarray:
     """Variables x scores. Where a variable has few cells it leans on all, and all lean on the normal."""
-    chances, order = ndtr(SCORES), np.argsort(ratios)
+    chances, order = chance_below(SCORES), np.argsort(ratios)
 
     def of(cells: np.ndarray, usual: np.ndarray) -> np.ndarray:
         if not len(cells):

@@ -6,7 +6,7 @@ from itertools import product
 from math import prod
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from tenfill.arrays import Shape, along, mode_product
 from tenfill.errors import InputError
@@ -20,14 +20,14 @@ PADDING = 0.2  # of an axis, so that its ends are no neighbours
 def spectra(count: int, length: int) -> np.ndarray:
     """Of the kernels on a ring."""
     steps = np.arange(length)
-    return fft.fft(kernels(count, np.minimum(steps, length - steps))).real.clip(0)
+    return scipy.fft.fft(kernels(count, np.minimum(steps, length - steps))).real.clip(0)
 
 
 def spectra_of_time(counts: Sequence[int], cycles: int, period: int) -> np.ndarray:
     """Of each pair of a cycle's kernel and a phase's, where each cycle runs on into the next."""
     length = cycles * period
     phases = spectra(counts[1], length)
-    phases[-1] = np.abs(fft.fft(np.ones(period), length)) ** 2  # the same for one cycle, not for ever
+    phases[-1] = np.abs(scipy.fft.fft(np.ones(period), length)) ** 2  # the same for one cycle, not for ever
     return (np.tile(spectra(counts[0], cycles), period)[:, None] * phases).reshape(-1, length)
 
 
@@ -120,7 +120,7 @@ class Part:
         )
         if not self.ordered:
             return waves
-        return fft.irfftn(
+        return scipy.fft.irfftn(
             waves, [self.shape[a] for a in self.ordered], self.ordered, "forward", overwrite_x=True
         )
 
@@ -141,7 +141,9 @@ def _lines(
 
     def padded(axis: int) -> int:
         exact = counts[axis] == 2 or axes[axis].wraps
-        return shape[axis] if exact else fft.next_fast_len(round(shape[axis] * (1 + PADDING)), real=True)
+        return (
+            shape[axis] if exact else scipy.fft.next_fast_len(round(shape[axis] * (1 + PADDING)), real=True)
+        )
 
     lines = [Line(spectra(counts[a], padded(a)), index[a], axes[a].cut) for a in within if a not in pair]
     if pair:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from tenfill.arrays import along
+
 
 def mean_fill(values: np.ndarray, variables: tuple[int, ...] = ()) -> np.ndarray:
     """The mean in every gap: that of each slice, along axes that hold unlike variables."""
@@ -17,9 +19,21 @@ def nearest_seen(
     seen: np.ndarray, axis: int, places: np.ndarray, first: int, last: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The places of the nearest seen cells before and after each cell, or `first` and `last` if none is."""
-    at = places.reshape(-1, *[1] * (seen.ndim - axis % seen.ndim - 1))
-    before = np.maximum.accumulate(np.where(seen, at, first), axis)
-    return before, np.flip(np.minimum.accumulate(np.flip(np.where(seen, at, last), axis), axis), axis)
+    axis %= seen.ndim
+    at = places.reshape(-1, *[1] * (seen.ndim - axis - 1))
+    # Multiplying is far faster than selecting.
+    before, short = _running_maximum(seen * (at - first), axis), seen * (last - at)
+    return before + first, last - np.flip(_running_maximum(np.flip(short, axis), axis), axis)
+
+
+def _running_maximum(x: np.ndarray, axis: int) -> np.ndarray:
+    """In place. Across the rows of memory, a few doubling passes are far faster than NumPy's own."""
+    if axis == x.ndim - 1:
+        return np.maximum.accumulate(x, axis, out=x)
+    for step in 2 ** np.arange((x.shape[axis] - 1).bit_length()):
+        later = x[along(axis, slice(step, None))]
+        later[...] = np.maximum(later, x[along(axis, slice(-step))])
+    return x
 
 
 def linear_fill(values: np.ndarray, axis: int, positions: np.ndarray | None = None) -> np.ndarray:

@@ -12,21 +12,19 @@ from tenfill.arrays import (
     cells,
     namespace,
     on_host,
+    pieces,
     real_dtype,
     to_host,
     with_precision,
 )
 from tenfill.threads import each
 
-CHUNK = 1 << 17  # cells that stay in a core's cache through a whole shrinkage
 MOST_MATRICES = 1 << 14  # in one batch on a device: cuSOLVER refuses about twice as many
 
 
 def in_chunks(function: Callable[[slice], Array], batch: Array) -> Array:
     """Join function(part) over parts of the batch's first axis. A device takes the batch whole."""
-    count = batch.shape[0]
-    step = max(1, CHUNK * count // cells(batch)) if on_host(batch) else count
-    parts = each(function, [slice(start, min(start + step, count)) for start in range(0, count, step)])
+    parts = each(function, pieces(batch.shape[0], cells(batch) if on_host(batch) else 1))
     return parts[0] if len(parts) == 1 else namespace(batch).concat(parts)
 
 

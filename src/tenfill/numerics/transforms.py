@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
+from math import factorial
 from typing import TypeAlias
 
 import numpy as np
+import scipy
 
 from tenfill.arrays import (
+    CHUNK,
     Array,
     Shape,
     adjoint,
@@ -38,9 +41,7 @@ def dct_matrix(length: int) -> np.ndarray:
 
 def fast_dct(x: Array, axis: int, inverse: bool = False) -> Array:
     if on_host(x):
-        from scipy import fft  # slow to import, and only long axes need it
-
-        return (fft.idct if inverse else fft.dct)(x, axis=axis, norm="ortho")
+        return (scipy.fft.idct if inverse else scipy.fft.dct)(x, axis=axis, norm="ortho")
     xp, length = namespace(x), x.shape[axis]
     if is_complex(x):
         real, imaginary = (xp.astype(fast_dct(p, axis, inverse), x.dtype) for p in (xp.real(x), xp.imag(x)))
@@ -55,6 +56,12 @@ def fast_dct(x: Array, axis: int, inverse: bool = False) -> Array:
     else:
         y = turn * xp.fft.rfft(x, n=2 * length)[..., :length]
     return xp.moveaxis(xp.real(y), -1, axis)
+
+
+def _is_sooner_by_fft(length: int, like: Array) -> bool:
+    """It must repay SciPy's import, and is slow on a length with a large prime factor."""
+    smooth = factorial(79) % length == 0
+    return on_host(like) and length > 200 and like.size > 2 * CHUNK and smooth
 
 
 def checked(transform: object) -> Transform:
@@ -94,7 +101,7 @@ class Basis:
                 continue
             elif transform == "dft":
                 self.fourier[axis] = length
-            elif length > LONGEST_MATRIX:
+            elif length > LONGEST_MATRIX or (transform == "dct" and _is_sooner_by_fft(length, like)):
                 self.long.append(axis)
             else:  # from the identity, a short schedule would not have time to learn
                 self.matrices[axis] = beside(dct_matrix(length), like, like.dtype)

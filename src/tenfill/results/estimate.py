@@ -6,10 +6,10 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from tenfill.arrays import to_host
 from tenfill.errors import InputError
+from tenfill.numerics.normal import score_at
 
 Statistic = Callable[[np.ndarray], np.ndarray]  # over a first axis of draws
 
@@ -146,4 +146,4 @@ def score_of(level: float) -> float:
     """How many standard deviations of a normal hold that share of it."""
     if not isinstance(level, Real) or not 0 < level < 1:
         raise InputError(f"The level cannot be {level!r}. Give a chance between 0 and 1, such as 0.9.")
-    return float(ndtri((1 + level) / 2))
+    return float(score_at((1 + level) / 2))

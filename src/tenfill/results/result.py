@@ -22,11 +22,12 @@ from tenfill.plan.jobs import Entry, Job, Plan
 from tenfill.results.audits import audits
 from tenfill.results.estimate import Estimate, check_count, detached, score_of
 from tenfill.results.wording import describe_fill, describe_separation
-from tenfill.separation.robust_pca import Separation
 from tenfill.solver.engine import Report
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from tenfill.separation.robust_pca import Separation
 
 Place = Mapping[int | str, int]
 
@@ -327,7 +328,11 @@ class Separated(_Outcome):
     """
 
     def __init__(
-        self, plan: Plan, solved: Sequence[tuple[Job, Separation]], settings: Mapping[str, Any], start: float
+        self,
+        plan: Plan,
+        solved: Sequence[tuple[Job, "Separation"]],
+        settings: Mapping[str, Any],
+        start: float,
     ) -> None:
         super().__init__(plan, solved, settings)
         estimates = _by_variable(solved, "low_rank")

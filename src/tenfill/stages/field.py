@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 
 import numpy as np
-from scipy.fft import next_fast_len
+import scipy
 
 from tenfill.arrays import Array, along, at_least, beside, energy, fourier, namespace, real_dtype
 from tenfill.errors import check_range
@@ -156,7 +156,7 @@ def padded(x: Array, gaps: Array) -> tuple[Array, Array]:
     """With gaps after the end of each axis, which hold a line back to its start."""
     xp = namespace(x)
     for axis, length in list(enumerate(x.shape))[1:]:
-        more = next_fast_len(int(length * (1 + MARGIN)) + 2, real=True) - length
+        more = scipy.fft.next_fast_len(int(length * (1 + MARGIN)) + 2, real=True) - length
         share = (np.arange(1, more + 1) / (more + 1)).reshape(-1, *[1] * (x.ndim - axis - 1))
         first, last = x[along(axis, slice(0, 1))], x[along(axis, slice(length - 1, length))]
         line = last + beside(share, x, real_dtype(x)) * (first - last)

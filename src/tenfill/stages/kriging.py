@@ -12,7 +12,7 @@ from tenfill.gaussian.space import Space
 from tenfill.numerics.baselines import nearest_seen
 from tenfill.solver.block import Block, Stage
 
-SAMPLES = 1200  # gaps whose variance is solved for, to stand for all that are placed like them
+SAMPLES = 600  # gaps whose variance is solved for, to stand for all that are placed like them
 
 
 @dataclass(frozen=True)
@@ -45,26 +45,17 @@ class Kriging(Stage):
         conditional = self._conditional(block)
         sites, variance = conditional.sites, np.zeros(conditional.sites.shape, np.float32)
         if len(gaps := np.flatnonzero(~sites.seen)):
-            likeness = conditional.groups[sites.series(gaps)] * 64
-            likeness += (2 * self.space.stacked(to_host(block.depth)).take(gaps)).astype(int)
-            for axis, places in enumerate(sites.places, 1):
-                fine = 3 if len(sites.places) == 1 else 1
-                likeness = likeness * 128 + (
-                    fine * np.log2(reach(sites.seen, axis, places).take(gaps))
-                ).astype(int)
-            order = np.random.default_rng(0).permutation(len(gaps))[: 64 * SAMPLES]
-            kinds = np.unique(likeness)
-            own = kinds.searchsorted(likeness)
-            # Some of each kind, and at least one of the rarest.
-            rarest = np.zeros(len(kinds), int)
-            rarest[own] = np.arange(len(gaps))
-            counts = np.bincount(own[order], minlength=len(kinds))
-            some = order[
-                np.arange(len(order)) / len(order) < max(SAMPLES / len(kinds), 3) / counts[own[order]]
-            ]
-            some = np.union1d(some, rarest)
-            sums = np.bincount(own[some], conditional.variance(gaps[some]))
-            variance.flat[gaps] = (sums / np.bincount(own[some]))[own]
+            depths = self.space.stacked(to_host(block.depth))
+            kinds = _alike(gaps, conditional, depths)
+            # More of the commoner kinds, and at least one of each.
+            counts, rarest = np.bincount(kinds), np.zeros(kinds.max() + 1, int)
+            rarest[kinds] = np.arange(len(gaps))
+            lots = np.random.default_rng(0).random(len(gaps), np.float32)
+            some = np.union1d(
+                np.flatnonzero(lots < (SAMPLES / np.sqrt(counts).sum() / np.sqrt(counts))[kinds]), rarest
+            )
+            sums = np.bincount(kinds[some], conditional.variance(gaps[some]))
+            variance.reshape(-1)[gaps] = (sums / np.bincount(kinds[some])).astype(np.float32)[kinds]
         return beside(
             self.space.unstacked(variance, block.shape), block.data.gaps, real_dtype(block.data.gaps)
         )
@@ -77,8 +68,23 @@ class Kriging(Stage):
         return block.remembered(self, make)
 
 
-def reach(seen: np.ndarray, axis: int, places: np.ndarray) -> np.ndarray:
-    """The harmonic mean of the distances to the nearest observed cell on either side: 1 or more in a gap."""
-    at, far = places.reshape(-1, *[1] * (seen.ndim - axis - 1)), 4 * int(places[-1]) + 4
-    before, after = (np.abs(ends - at) for ends in nearest_seen(seen, axis, places, -far, far + places[-1]))
-    return 2 * before.astype(np.float32) * after / np.maximum(before + after, 1).astype(np.float32)
+def _alike(gaps: np.ndarray, conditional: Conditional, depths: np.ndarray) -> np.ndarray:
+    """A number from 0 up for each gap, the same for those of one group that lie as far from the data."""
+    sites = conditional.sites
+    kinds, fine = conditional.groups[sites.series(gaps)], 3 if len(sites.places) == 1 else 1
+    reaches = (reach(sites.seen, axis, places, gaps) for axis, places in enumerate(sites.places, 1))
+    for sign in (2 * depths.take(gaps), *(fine * np.log2(own) for own in reaches)):
+        kinds = kinds * (int(sign.max()) + 1) + sign.astype(np.uint8)
+    return (np.cumsum(np.bincount(kinds) > 0) - 1)[kinds]
+
+
+def reach(seen: np.ndarray, axis: int, places: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """The harmonic mean of each gap's distances to the nearest observed cell on either side: 1 or more."""
+    far = 4 * int(places[-1]) + 4
+    places = places.astype(np.min_scalar_type(-2 * far))
+    at, ends = (
+        places.reshape(-1, *[1] * (seen.ndim - axis - 1)),
+        nearest_seen(seen, axis, places, -far, far + places[-1]),
+    )
+    before, after = (np.abs(own - at).take(gaps).astype(np.float32) for own in ends)
+    return 2 * before * after / (before + after)

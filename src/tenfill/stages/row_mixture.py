@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
-from scipy.special import ndtri
 
 from tenfill.arrays import Array, beside
 from tenfill.errors import check_range
@@ -11,6 +10,7 @@ from tenfill.gaussian.gibbs import sweeps_over
 from tenfill.gaussian.mixture import Gaussians, batches_of
 from tenfill.gaussian.space import Space
 from tenfill.numerics.fitted import Fitted
+from tenfill.numerics.normal import score_at
 from tenfill.solver.block import Block, Stage
 
 KNOTS = 65  # of each column's warp
@@ -30,7 +30,7 @@ def halfway_to_normal(rows: np.ndarray) -> np.ndarray:
     for column, (values, warped) in zip(rows.T, knots, strict=True):
         seen = np.sort(column[~np.isnan(column)]) if not np.isnan(column).all() else np.zeros(1)
         values[:] = np.quantile(seen, np.sin(np.linspace(0, np.pi / 2, KNOTS)) ** 2)
-        scores = ndtri(
+        scores = score_at(
             (seen.searchsorted(values) + seen.searchsorted(values, "right") + 1) / (2 * len(seen) + 2)
         )
         # Two values, as in a category's channel, have no shape to mend.

@@ -9,7 +9,7 @@ import numpy as np
 from tenfill.numerics.cholesky import factored, substituted
 from tenfill.threads import each
 
-BATCH = 1 << 19  # entries of the matrices that are factored at once
+BATCH = 1 << 21  # entries of the matrices that are factored at once; with fewer, threads queue for the GIL
 FEWEST = 32  # systems in a batch
 
 

@@ -13,7 +13,7 @@ from tenfill.solver.block import Block, Stage
 from tenfill.stages.row_mixture import halfway_to_normal, rows_of, warp
 from tenfill.threads import each
 
-CELL, POOL = 200, 6000  # rows that are looked for together, and rows that they are looked for among
+CELL = 200  # rows that are looked for together
 PLACES = 1 << 13  # the most rows in a pool
 NEIGHBOURS = 40
 NEAR = 0.02  # a square distance that every row has
@@ -27,9 +27,11 @@ class Nearest(Stage):
     columns: Space
     start: Stage = field(repr=False)
     sharpness: float = 2.5
+    pool: int = 6000  # rows that the nearest are looked for among
 
     def __post_init__(self) -> None:
         check_range("sharpness", self.sharpness, high=30)
+        check_range("pool", self.pool, low=1)
 
     def frozen(self, block: Block) -> Stage:
         return replace(self, start=self.start.frozen(block))
@@ -60,7 +62,9 @@ class Nearest(Stage):
 
         def fill(at: int) -> None:
             order = np.argsort(((earlier - earlier[at]) ** 2).sum(axis=1), kind="stable")
-            pool = np.concatenate([givers[c] for c in order[: 1 + sizes[order].cumsum().searchsorted(POOL)]])
+            pool = np.concatenate(
+                [givers[c] for c in order[: 1 + sizes[order].cumsum().searchsorted(self.pool)]]
+            )
             pool, others = pool[:PLACES], theirs[pool[:PLACES]].T
             for rows in np.array_split(cells[at], 1 + len(cells[at]) // 64):
                 near, squares = least_of(own[rows] @ others, NEIGHBOURS)

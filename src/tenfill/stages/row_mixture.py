@@ -16,7 +16,7 @@ from tenfill.solver.block import Block, Stage
 KNOTS = 65  # of each column's warp
 MOST_ROWS = 30_000  # that a mixture is fitted to
 KEPT = 8  # sweeps, that fill the other rows
-REHEARSED = 3  # an exam is given one chain in so many
+REHEARSED = 4  # an exam is given one chain in so many
 
 
 def rows_of(x: np.ndarray, columns: Space) -> np.ndarray:

@@ -97,7 +97,7 @@ FIELD = Family("field", _field, applies=_suits_a_late_field, price=2)
 def _patch_mixture(brief: Brief, values: Values) -> PatchMixture:
     shape = patch_shape(brief, cells=110 if brief.quick else 150, depth=4, most=64 if brief.quick else 81)
     strides = tuple(
-        max(round(0.45 * side), 1) if axis in brief.spatial else max(side - 1, 1)
+        max(round((0.6 if brief.quick else 0.45) * side), 1) if axis in brief.spatial else max(side - 1, 1)
         for axis, side in enumerate(shape)
     )
     rounds = ROUNDS[brief.study.effort][_is_small_picture(brief)]

@@ -52,7 +52,7 @@ def _smooth(brief: Brief, values: Values) -> Solve:
     usual = brief.survey.roughness(values["bending"])
     couplings = [values.get(f"coupling {axis}", c) for axis, c in enumerate(usual.couplings)]
     term = replace(usual, couplings=tuple(c / (max(couplings) or 1) for c in couplings))
-    schedule = Schedule(end=max(brief.least / 4, 1e-4), steps=round(100 * brief.pace**3))
+    schedule = Schedule(end=max(brief.least / 2, 1e-4), steps=6 if brief.quick else 100)
     return Solve((term,), schedule, start=None if brief.start == MEAN else brief.start, joined=brief.joined)
 
 

@@ -67,7 +67,9 @@ GAUSSIAN = Family(
 )
 NEAREST = Family(
     "nearest rows",
-    lambda brief, values: Nearest(columns(brief), brief.start, values["sharpness"]),
+    lambda brief, values: Nearest(
+        columns(brief), brief.start, values["sharpness"], 2500 if brief.quick else 6000
+    ),
     lambda brief: [Knob("sharpness", 3.5, 2)],
     applies=_has_clusters,
     trials=lambda brief: 0,

@@ -2,7 +2,7 @@
 
 from tenfill.methods.families.family import Brief, Family, Knob, Switch
 from tenfill.methods.families.gaussian_fields import CYCLE, FIELD, PATCH_MIXTURE, SERIES_FIELD, linear
-from tenfill.methods.families.norms import LOW_RANK, PATCHES, SMOOTH, SPECTRUM, TRUNCATED, unfolded
+from tenfill.methods.families.norms import LOW_RANK, PATCHES, SMOOTH, SPECTRUM, TRUNCATED, UNFOLDED_SPECTRUM
 from tenfill.methods.families.tabular import DRIVERS, GAUSSIAN, MIXTURE, NEAREST
 
 __all__ = ["FAMILIES", "Brief", "Family", "Knob", "Switch"]
@@ -16,8 +16,7 @@ FAMILIES: tuple[Family, ...] = (
     TRUNCATED,
     SERIES_FIELD,
     SPECTRUM,
-    unfolded(SMOOTH, trials=0, unless=SERIES_FIELD.name),
-    unfolded(SPECTRUM, trials=0.7),
+    UNFOLDED_SPECTRUM,
     PATCHES,
     PATCH_MIXTURE,
     FIELD,

@@ -25,22 +25,6 @@ def usual_terms(family: Family, brief: Brief, penalty: Penalty) -> tuple[Term, .
     return tuple(replace(term, penalty=penalty) for term in stage.terms if isinstance(term, Term))
 
 
-def unfolded(family: Family, trials: float, unless: str = "") -> Family:
-    """The same on the series that a fold cut into cycles, unless that other family has run."""
-
-    def joined(brief: Brief) -> Brief:
-        return replace(brief, joined=brief.chained)
-
-    return Family(
-        f"unfolded {family.name}",
-        lambda brief, values: family.build(joined(brief), values),
-        lambda brief: family.knobs(joined(brief)),
-        applies=lambda brief: brief.chained is not None and unless not in brief.standing,
-        trials=lambda brief: trials,
-        repeats=family.repeats,
-    )
-
-
 def _smooth_knobs(brief: Brief) -> list[Knob]:
     usual = brief.survey.roughness().couplings
     axes = [axis for axis in brief.survey.axes if usual[axis]]
@@ -53,7 +37,7 @@ def _smooth(brief: Brief, values: Values) -> Solve:
     couplings = [values.get(f"coupling {axis}", c) for axis, c in enumerate(usual.couplings)]
     term = replace(usual, couplings=tuple(c / (max(couplings) or 1) for c in couplings))
     schedule = Schedule(end=max(brief.least / 2, 1e-4), steps=6 if brief.quick else 100)
-    return Solve((term,), schedule, start=None if brief.start == MEAN else brief.start, joined=brief.joined)
+    return Solve((term,), schedule, start=None if brief.start == MEAN else brief.start)
 
 
 SMOOTH = Family("smooth", _smooth, _smooth_knobs, trials=lambda brief: 0.3, follows="mean", plain=True)
@@ -146,6 +130,21 @@ SPECTRUM = Family(
     _spectrum_knobs,
     applies=lambda brief: bool(brief.survey.smooth) or len(brief.survey.axes) != 2,  # or it is a low rank
     trials=lambda brief: 1,
+    repeats=True,
+)
+
+
+def _unfolded(brief: Brief) -> Brief:
+    return replace(brief, joined=brief.chained)
+
+
+# The same on the series that a fold cut into cycles.
+UNFOLDED_SPECTRUM = Family(
+    "unfolded spectrum",
+    lambda brief, values: _spectrum(_unfolded(brief), values),
+    lambda brief: _spectrum_knobs(_unfolded(brief)),
+    applies=lambda brief: brief.chained is not None,
+    trials=lambda brief: 0.7,
     repeats=True,
 )
 

@@ -86,8 +86,8 @@ class Block:
     ) -> None:
         """`roughness` says how tightly each axis ties its cells, and so what depth in a gap means.
 
-        A stage may fill only roughly the gaps that are not `wanted`. With `donors`, only that many first rows
-        of a table inform the others. In a `rehearsal`, a stage that averages random passes may make fewer.
+        A stage may fill only roughly the gaps that are not `wanted`. With `donors`, that many first rows of a
+        table only inform the others. In a `rehearsal`, a stage that averages random passes may make fewer.
         """
         xp, values = namespace(values), permute(values, range(values.ndim))
         missing = xp.isnan(values)

@@ -60,20 +60,22 @@ class Nearest(Stage):
                 centre[:] = places[cell].mean(axis=0) if len(cell) else centre
         sizes, answer = np.array([len(cell) for cell in givers]), filled.copy()
 
+        asked = [cell[cell >= (block.donors or 0)] for cell in cells]
+
         def fill(at: int) -> None:
             order = np.argsort(((earlier - earlier[at]) ** 2).sum(axis=1), kind="stable")
             pool = np.concatenate(
                 [givers[c] for c in order[: 1 + sizes[order].cumsum().searchsorted(self.pool)]]
             )
             pool, others = pool[:PLACES], theirs[pool[:PLACES]].T
-            for rows in np.array_split(cells[at], 1 + len(cells[at]) // 64):
+            for rows in np.array_split(asked[at], 1 + len(asked[at]) // 64):
                 near, squares = least_of(own[rows] @ others, NEIGHBOURS)
                 squares = np.where(pool[near] == rows[:, None], 1e3, np.maximum(squares, NEAR))
                 weights = (squares.min(axis=1, keepdims=True) / squares) ** self.sharpness
                 weights = weights[..., None] * (seen[pool[near]] + GUESSED)
                 answer[rows] = (weights * filled[pool[near]]).sum(axis=1) / weights.sum(axis=1)
 
-        each(fill, range(len(cells)), host=True)
+        each(fill, [at for at, rows in enumerate(asked) if len(rows)], host=True)
         return beside(self.columns.unstacked(answer, block.shape), block.data.values)
 
 

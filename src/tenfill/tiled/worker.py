@@ -20,7 +20,7 @@ Selection = tuple[tuple[str, int], tuple[slice, ...]]  # a field, a variable's n
 
 @dataclass(frozen=True)
 class Share:
-    """What a tile adds to the answer: records by variable and cell."""
+    """What a tile adds to the answer: fields, each by variable and cell."""
 
     records: np.ndarray
 
@@ -67,9 +67,9 @@ class Worker:
         )
         with threads.workers(self.threads):
             recovery = solve_on(self.device, partial(refill, learned=self.learned), problem)
-        records = np.zeros(
-            (count, *arrays[0].shape), fields(problem.values.dtype, self.learned, bool(self.lost))
-        )
+        record, shape = fields(problem.values.dtype, self.learned, bool(self.lost)), (count, *arrays[0].shape)
+        # Each field lies in one piece, so that it can be read from a file without the others.
+        records = np.zeros((), [(name, record[name], shape) for name in record.names or ()])
         found = vars(recovery) | dict(zip(channels(self.learned), recovery.expected, strict=False))
         answers = {
             field: stacking.split(found[field]) for field in records.dtype.names or () if field in found

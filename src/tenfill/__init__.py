@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from tenfill.models.model import Model
     from tenfill.results.comparison import Comparison
     from tenfill.results.estimate import Estimate
-    from tenfill.results.result import Result, Separated
+    from tenfill.results.result import Result
+    from tenfill.results.separated import Separated
 
 __all__ = [
     "Comparison",
@@ -36,7 +37,7 @@ _HOMES = {
     "Model": "models.model",
     "Result": "results.result",
     "Search": "methods.trbo",
-    "Separated": "results.result",
+    "Separated": "results.separated",
     "compare": "api",
     "fill": "api",
     "separate": "api",

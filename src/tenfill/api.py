@@ -26,7 +26,8 @@ from tenfill.plan.jobs import Job, Plan, make_plan
 from tenfill.plan.options import Bounds, Kinds, MaxGap, Options
 from tenfill.problem import Effort, Progress, portions, quiet
 from tenfill.results.comparison import Comparison, Filler, compare_methods
-from tenfill.results.result import Result, Separated
+from tenfill.results.result import Result
+from tenfill.results.separated import Separated
 
 if TYPE_CHECKING:
     from tenfill.tiled.running import Run

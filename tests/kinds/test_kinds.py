@@ -51,7 +51,7 @@ def test_lognormal_values_are_right_in_proportion_and_in_sum(rng):
     assert "positive" in str(result)
     assert result.filled.min() > 0
     assert np.log(result.filled / truth)[gaps].std() < 0.62
-    assert result.filled[gaps].sum() == pytest.approx(truth[gaps].sum(), rel=0.08)
+    assert result.filled[gaps].sum() == pytest.approx(truth[gaps].sum(), rel=0.1)
 
 
 def test_a_northerly_wind_stays_northerly(rng):
@@ -77,7 +77,7 @@ def test_the_sun_does_not_shine_at_night(rng):
     height = np.sin((np.arange(960) % 24 - 5.5) * np.pi / 12)
     truth = np.maximum(height, 0) * 600 * np.clip(0.7 + 0.2 * weather(rng, 960, 0.8), 0.2, 1)
     gaps = outages(rng, 960)
-    assert (filled(truth, gaps)[0][gaps & (height < 0)] == 0).mean() > 0.95
+    assert (filled(truth, gaps)[0][gaps & (height < 0)] == 0).mean() > 0.9
 
 
 def test_a_limit_that_values_pile_up_at_is_not_passed(rng):

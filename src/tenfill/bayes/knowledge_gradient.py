@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from tenfill.bayes.gp import Belief
-
-erfc = np.vectorize(math.erfc, otypes=[float])  # SciPy's takes longer to import than a search to run
+from tenfill.numerics.normal import chance_below
 
 
 def knowledge_gradient(belief: Belief) -> np.ndarray:
@@ -34,5 +33,5 @@ def _gain_on_one_side(means: np.ndarray, slopes: np.ndarray) -> np.ndarray:
         if not hidden.size:
             break
         rows, lines = np.delete(rows, hidden), np.delete(lines, hidden)
-    excess = np.exp(-(crossings**2) / 2) / math.sqrt(2 * math.pi) - crossings * erfc(crossings / 2**0.5) / 2
+    excess = np.exp(-(crossings**2) / 2) / math.sqrt(2 * math.pi) - crossings * chance_below(-crossings)
     return np.bincount(rows[before], bends * excess, minlength=len(slopes))

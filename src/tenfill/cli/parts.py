@@ -10,7 +10,7 @@ from tenfill.cli.cells import is_labelled, read_cells
 from tenfill.cli.markers import Marker
 from tenfill.cli.terminal import progress_bar
 from tenfill.containers.hints import Spared
-from tenfill.errors import InputError
+from tenfill.errors import InputError, listed
 
 
 class Parts:
@@ -102,11 +102,7 @@ class Parts:
         known = self._known
         for name in names:
             if name not in known:
-                cure = (
-                    f"Name one of: {', '.join(map(str, known))}."
-                    if known
-                    else "It is one array: leave names out."
-                )
+                cure = f"Name one of: {listed(known)}." if known else "It is one array: leave names out."
                 raise InputError(f"{self.origin} has no variable {name!r}. {cure}")
 
     def run(self, function: Callable[..., Any], label: str) -> dict[str, Any]:

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tenfill.arrays import pieces
 from tenfill.numerics.cholesky import factored, substituted
 from tenfill.threads import each
 
 BATCH = 1 << 21  # entries of the matrices that are factored at once; with fewer, threads queue for the GIL
 FEWEST = 32  # systems in a batch
+SIZES_APART = 4
 
 
 class Batch(NamedTuple):
@@ -66,14 +68,16 @@ class Gaussians:
 
     def likeliest(self, rows: np.ndarray) -> np.ndarray:
         """The component of each complete row."""
-        whiten = np.linalg.inv(np.linalg.cholesky(self.covariances)).mT.astype(rows.dtype)
+        # A column of ones takes the means off, and a few rows at a time stay in the cache.
+        whiten = np.linalg.inv(np.linalg.cholesky(self.covariances)).mT
+        whiten = np.hstack([whiten, -self.means[:, None] @ whiten]).astype(rows.dtype)
+        rows, costs = np.pad(rows, ((0, 0), (0, 1)), constant_values=1), self.costs.astype(rows.dtype)
 
-        def cost(k: int) -> np.ndarray:
-            white = rows @ whiten[k]
-            white -= (self.means[k] @ whiten[k]).astype(rows.dtype)
-            return np.einsum("nd,nd->n", white, white) + rows.dtype.type(self.costs[k])
+        def of(part: slice) -> np.ndarray:
+            white = rows[part] @ whiten
+            return (np.einsum("knd,knd->nk", white, white) + costs).argmin(axis=1)
 
-        return np.argmin(each(cost, range(len(whiten)), host=True), axis=0)
+        return np.concatenate(each(of, pieces(len(rows), rows.size * len(whiten) // 8), host=True))
 
     def drawn(self, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A row from each of these components, in single precision."""
@@ -120,7 +124,7 @@ class Gaussians:
 
         They solve for the observed cells or for the gaps, whichever are fewer.
         """
-        dual, width, members = seen.mean() > 0.5, seen.shape[1], members_of(labels, len(self.sizes))
+        dual, members = seen.mean() > 0.5, members_of(labels, len(self.sizes))
         matrices = (self.precisions if dual else self.covariances).astype(rows.dtype)
         means = self.means.astype(rows.dtype)[labels]
 
@@ -131,13 +135,24 @@ class Gaussians:
             each(multiply, range(len(members)), host=True)
             return x
 
+        apart = rows - means
+        # Channels that stand alone bring the systems to a few sizes, so that their batches are long.
+        marks, more = seen ^ dual, ((0, 0), (0, 0), (0, SIZES_APART))
+        marks = np.hstack([marks, np.arange(SIZES_APART) < -marks.sum(axis=1, keepdims=True) % SIZES_APART])
+        rights = np.pad(times(apart.copy()) if dual else apart, more)
+        padded, pulls, width = (
+            np.pad(matrices, ((0, 0), *more[2:] * 2)),
+            np.zeros_like(rights),
+            marks.shape[1],
+        )
+        padded[:, -SIZES_APART:, -SIZES_APART:] = np.eye(SIZES_APART)
+
         def solve(batch: Batch) -> None:
             own, channels = batch
             starts = (labels[own] * width + channels) * width
-            factors = factored(lambda j: matrices.take(starts[j] + channels[j:]), rights[:, own, channels])
+            factors = factored(lambda j: padded.take(starts[j] + channels[j:]), rights[:, own, channels])
             pulls[:, own, channels] = substituted(*factors)
 
-        apart = rows - means
-        rights, pulls = times(apart.copy()) if dual else apart, np.zeros_like(rows)
-        each(solve, batches_of(seen ^ dual), host=True)
+        each(solve, batches_of(marks), host=True)
+        pulls = pulls[..., :-SIZES_APART]
         return rows - pulls if dual else means + times(pulls)

@@ -1,118 +1,34 @@
-"""What `fill` and `separate` return: their answers in the user's own type, and a summary."""
+"""What `fill` returns: the filled data, its errors and draws, and a summary."""
 
 import math
 import time
 import warnings
-from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from tenfill.arrays import Array, namespace
 from tenfill.containers.cube import Cube
-from tenfill.containers.hints import Spared
 from tenfill.core.apply import Recovery
 from tenfill.core.sampler import Sampler, check_measured
 from tenfill.errors import InputError
 from tenfill.models.model import Model
 from tenfill.numerics.tiles import Box
-from tenfill.plan.gaps import as_floats, count
 from tenfill.plan.jobs import Entry, Job, Plan
 from tenfill.results.audits import audits
 from tenfill.results.estimate import Estimate, check_count, detached, score_of
-from tenfill.results.wording import describe_fill, describe_separation
+from tenfill.results.outcome import Outcome, by_variable, counts_of, nowhere
+from tenfill.results.wording import describe_fill
 from tenfill.solver.engine import Report
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from tenfill.separation.robust_pca import Separation
 
 Place = Mapping[int | str, int]
 
 
-class _Outcome:
-    def __init__(self, plan: Plan, solved: Sequence[tuple[Job, Any]], settings: Mapping[str, Any]) -> None:
-        self._container, self._entries, self._settings = plan.container, plan.entries, dict(settings)
-        self._spared = plan.spared
-        self.model: Model | None = None
-        if solved:
-            self.model = max(solved, key=lambda pair: pair[0].size)[1].model
-        if self.model and len(plan.jobs) > 1:
-            self.model = replace(self.model, parts={job.name: answer.model for job, answer in solved})
-
-    @cached_property
-    def gaps(self) -> Any:
-        """True where a value was filled in."""
-        return self._container.label({name: entry.cells.wanted for name, entry in self._entries.items()})
-
-    @cached_property
-    def left(self) -> Any:
-        """True at the gaps that were left empty. The summary says why."""
-        return self._container.label({name: entry.cells.left for name, entry in self._entries.items()})
-
-    def _label(self, arrays: Mapping[Hashable, Array], blank: Callable[[Entry], Array]) -> Any:
-        entries = self._entries.items()
-        return self._container.label(
-            {name: arrays[name] if name in arrays else blank(e) for name, e in entries}
-        )
-
-    def _masks(self, flags: Mapping[str, Mapping[Hashable, Array]]) -> Iterator[dict[str, Array | None]]:
-        """For each variable, the cells that the summary counts."""
-        for name, entry in self._entries.items():
-            cells, own = entry.cells, {key: arrays.get(name) for key, arrays in flags.items()}
-            observed = cells.observed if cells.skipped is None else cells.observed | cells.skipped
-            if entry.variable.unasked is not None:
-                observed = observed & ~entry.variable.unasked
-            yield {
-                "observed": observed,
-                "filled": cells.wanted,
-                "left": cells.left,
-                **cells.left_because(),
-                **own,
-            }
-
-    @cached_property
-    def _spared_gaps(self) -> list[tuple[Spared, int]]:
-        return [(spared, cells) for spared in self._spared if (cells := count(spared.cells))]
-
-    def _summary(self, counts: Sequence[Mapping[str, int]]) -> dict[str, Any]:
-        variables: list[dict[str, Any]] = [
-            {
-                "name": None if name is None else str(name),
-                "units": entry.variable.units,
-                **{key: cells for key, cells in own.items() if key not in entry.cells.reasons},
-                "left_because": {reason: own[reason] for reason in entry.cells.reasons},
-            }
-            for (name, entry), own in zip(self._entries.items(), counts, strict=True)
-        ]
-        reasons = variables[0]["left_because"]
-        totals = {key: sum(each[key] for each in variables) for key in counts[0] if key not in reasons}
-        because = Counter({key: sum(each["left_because"][key] for each in variables) for key in reasons})
-        left, left_in = totals["left"], dict[str, list[str]]()
-        for spared, cells in self._spared_gaps:
-            left += cells
-            because[spared.reason] += cells
-            if spared.name is not None:
-                left_in.setdefault(spared.reason, []).append(str(spared.name))
-        return {
-            **self._settings,
-            "cells": totals["observed"] + totals["filled"] + totals["left"],
-            **totals,
-            "left": left,
-            "left_because": dict(because),
-            "left_in": left_in,
-            "single_time": any(entry.cube.is_snapshot for entry in self._entries.values()),
-            **self._container.facts,
-            "variables": variables,
-        }
-
-    def __repr__(self) -> str:
-        return str(self)
-
-
-class Result(_Outcome):
+class Result(Outcome):
     """The outcome of `fill`. Print it for a summary.
 
     Attributes:
@@ -131,14 +47,14 @@ class Result(_Outcome):
         start: float,
     ) -> None:
         super().__init__(plan, solved, settings)
-        estimates = _by_variable(solved, "values")
+        estimates = by_variable(solved, "values")
         self._changes = {name: entry.change(estimates.get(name)) for name, entry in self._entries.items()}
         self.filled: Any = self._container.replace(self._changes)
         self.denoised: Any = _rewritten(plan, estimates) if denoise else None
         self._solved = solved
-        self._std = _by_variable(solved, "std")
-        self._uninformed = _by_variable(solved, "uninformed")
-        self._outliers = _by_variable(solved, "outliers")
+        self._std = by_variable(solved, "std")
+        self._uninformed = by_variable(solved, "uninformed")
+        self._outliers = by_variable(solved, "outliers")
         self._nothing_to_learn = bool(solved) and all(answer.nothing_to_learn for _, answer in solved)
         self._audits = audits(solved)
         self._kinds = {name: kind for job, answer in solved for name, kind in _kinds(job, answer.model)}
@@ -159,7 +75,7 @@ class Result(_Outcome):
         return named | {name for name, kind in self._kinds.items() if kind.startswith("category")}
 
     def _measure(self, masks: Iterator[Mapping[str, Array]], std: Mapping[Hashable, Array]) -> Any:
-        return _counts(masks), {name: norm(errors) for name, errors in std.items()}
+        return counts_of(masks), {name: norm(errors) for name, errors in std.items()}
 
     @property
     def rmse(self) -> float | None:
@@ -257,12 +173,12 @@ class Result(_Outcome):
     @cached_property
     def uninformed(self) -> Any:
         """True at the filled cells that nothing informs. They hold a mean."""
-        return self._label(self._uninformed, _nowhere)
+        return self._label(self._uninformed, nowhere)
 
     @cached_property
     def outliers(self) -> Any:
         """True at the wild observed cells that were not trusted. They are unchanged in `filled`."""
-        return self._label(self._outliers, _nowhere)
+        return self._label(self._outliers, nowhere)
 
     @property
     def transforms(self) -> Mapping[str, Mapping[int, Array]]:
@@ -319,62 +235,6 @@ class Result(_Outcome):
         return describe_fill(self.summary())
 
 
-class Separated(_Outcome):
-    """The outcome of `separate`. Print it for a summary.
-
-    Attributes:
-        low_rank: The regular part, in the data's own type, shape, dtype and labels, with gaps filled.
-        model: What was learned.
-    """
-
-    def __init__(
-        self,
-        plan: Plan,
-        solved: Sequence[tuple[Job, "Separation"]],
-        settings: Mapping[str, Any],
-        start: float,
-    ) -> None:
-        super().__init__(plan, solved, settings)
-        estimates = _by_variable(solved, "low_rank")
-        self._changes = {
-            name: e.change(estimates.get(name), everywhere=True) for name, e in plan.entries.items()
-        }
-        self.low_rank: Any = plan.container.replace(self._changes)
-        self._flagged = _by_variable(solved, "flagged")
-        self._settings["seconds"] = time.perf_counter() - start
-
-    @cached_property
-    def sparse(self) -> Any:
-        """The data less `low_rank` as it was rounded, in floating numbers, and 0 at gaps."""
-        parts = {}
-        for name, entry in self._entries.items():
-            xp, observed = namespace(entry.floats), entry.cells.observed
-            rest = entry.floats - as_floats(
-                replace(entry.variable, values=self._changes[name].values), observed
-            )
-            parts[name] = xp.where(observed, rest, xp.zeros_like(rest))
-        return self._container.label(parts)
-
-    @cached_property
-    def flagged(self) -> Any:
-        """True at the cells that stand out from the low-rank part."""
-        return self._label(self._flagged, _nowhere)
-
-    def summary(self) -> dict[str, Any]:
-        """Counts, in all and for each variable, fit for JSON."""
-        return self._summary(_counts(self._masks({"flagged": self._flagged})))
-
-    def __str__(self) -> str:
-        return describe_separation(self.summary())
-
-
-def _by_variable(solved: Sequence[tuple[Job, Any]], field: str) -> dict[Hashable, Array]:
-    arrays = ((job, getattr(answer, field)) for job, answer in solved)
-    return {
-        name: part for job, array in arrays if array is not None for name, part in job.split(array).items()
-    }
-
-
 def limits_of(job: Job) -> list[tuple[float, float]]:
     return [(entry.limits.low, entry.limits.high) for entry in (*job.entries, *job.context)]
 
@@ -400,14 +260,6 @@ def norm(std: Array) -> float:
     return peak and peak * math.sqrt(float(xp.sum(xp.square(std / peak))))
 
 
-def _counts(masks: Iterator[Mapping[str, Array]]) -> list[dict[str, int]]:
-    return [{key: count(cells) for key, cells in own.items()} for own in masks]
-
-
 def _unknown(entry: Entry) -> Array:
     xp = namespace(entry.floats)
     return xp.where(entry.cells.wanted, math.nan, xp.zeros_like(xp.real(entry.floats)))
-
-
-def _nowhere(entry: Entry) -> Array:
-    return namespace(entry.floats).zeros_like(entry.cells.wanted)

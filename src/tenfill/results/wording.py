@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from tenfill.errors import listed
+
 Summary = Mapping[str, Any]
 
 _MOST_ROWS = 16
@@ -62,7 +64,7 @@ def describe_fill(summary: Summary) -> str:
     if saved := summary.get("saved_model"):
         lines.append(_VERDICTS[saved["verdict"]].format(saved["because"]))
     if others := summary["learned_from"]:
-        lines.append(f"Also learned from: {_listed(others)}. ignore= (--ignore) leaves one out.")
+        lines.append(f"Also learned from: {listed(others, _MOST_ROWS)}. ignore= (--ignore) leaves one out.")
     if summary["denoised"]:
         lines.append("Cleaned the observed cells too.")
     if summary["nothing_to_learn"]:
@@ -113,7 +115,7 @@ def _by_variable(variables: Sequence[Summary], measured: bool) -> list[str]:
 def _notes(summary: Summary) -> list[str]:
     lines = [_joined(summary["series"])] if "series" in summary else []
     if left := {why: cells for why, cells in summary["left_because"].items() if cells}:
-        names = {why: f" ({_listed(own)})" for why, own in summary["left_in"].items()}
+        names = {why: f" ({listed(own, _MOST_ROWS)})" for why, own in summary["left_in"].items()}
         reasons = [f"{cells:,} {_WHY_LEFT[why][0]}{names.get(why, '')}" for why, cells in left.items()]
         lines.append(f"Gaps left empty: {'; '.join(reasons)}.")
         lines += filter(None, (_WHY_LEFT[why][1] for why in left))
@@ -130,7 +132,7 @@ def _notes(summary: Summary) -> list[str]:
     if keys := summary.get("keys"):
         lines.append(f"Rows are placed by: {', '.join(map(str, keys))}.")
     if kept := summary.get("not_filled"):
-        lines.append(f"Kept as given: {_listed(kept)}.")
+        lines.append(f"Kept as given: {listed(kept, _MOST_ROWS)}.")
     return lines
 
 
@@ -138,11 +140,6 @@ def _joined(series: Summary) -> str:
     history = f" and {series['history']:,} of history" * bool(series["history"])
     span = f", from {' to '.join(series['span'])}" * bool(series["span"])
     return f"Joined {_some(series['files'], 'file')}{history} along time by {series['ordered_by']}{span}."
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_ROWS:,} more" if len(names) > _MOST_ROWS else ""
-    return ", ".join(names[:_MOST_ROWS]) + more
 
 
 def _error(variable: Summary) -> str:

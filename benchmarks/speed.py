@@ -7,10 +7,12 @@ import sys
 import tempfile
 import time
 import timeit
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import dask.array
 import imageio.v3 as iio
 import nibabel
 import numpy as np
@@ -20,9 +22,11 @@ import scipy.io
 import tifffile
 import xarray as xr
 from measuring import cost, field, sampled
+from scaling import table
 
 from tenfill import fill
 from tenfill.methods.catalogue import METHODS
+from tenfill.sklearn import Imputer
 
 SIZES = {"small": (24, 20, 20), "large": (240, 48, 48)}
 
@@ -72,7 +76,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platfor
 
 def show(label: str, seconds: float, megabytes: float, error: float | None = None) -> None:
     print(
-        f"  {label:24}{seconds:8.2f} s{megabytes:7.0f} MB" + (f"   rmse {error:.3f}" if error else ""),
+        f"  {label:24}{seconds:8.3f} s{megabytes:7.0f} MB" + (f"   rmse {error:.3f}" if error else ""),
         flush=True,
     )
 
@@ -93,11 +97,26 @@ def in_python(truth: np.ndarray, given: np.ndarray) -> None:
         run(method, partial(filled, given, method=method))
     for container in (labelled, long_table, wide_table):
         run(f"{container.__name__}, quick", partial(filled, container(given), effort="quick"))
+    run("dask, normal", partial(filled, dask.array.from_array(given, 64)))
     run("peer: linear", partial(peers.linear, given, 0))
     run("peer: biharmonic", partial(peers.biharmonic, given, (1, 2)))
     run("peer: CP, rank 20", partial(peers.cp, given, 20))
     run("peer: Tucker, 0.3", partial(peers.tucker, given, 0.3))
     run("peer: KNNImputer", partial(peers.neighbours, given, (1, 2), 5))
+
+
+def after_a_fill(given: np.ndarray) -> None:
+    """What needs no search: draws, and the imputer on new rows."""
+    result, rows = fill(given), table(given.size // 40)
+    imputer, new = Imputer().fit(rows[200:]), rows[:200][np.isnan(rows[:200]).any(axis=1)]
+    calls = {
+        "30 draws": lambda: deque(result.draws(30), 0),
+        "transform, 1 row": partial(imputer.transform, new[:1]),
+        "transform, 100 rows": partial(imputer.transform, new[:100]),
+    }
+    for label, call in calls.items():
+        spent = cost(call)
+        show(label, spent.seconds, spent.megabytes)
 
 
 def by_command(given: np.ndarray) -> None:
@@ -132,4 +151,5 @@ if __name__ == "__main__":
         truth = field(SIZES[size])
         print(f"{size}: {truth.shape}, {truth.nbytes / 1e6:.2g} MB, 30% observed", flush=True)
         in_python(truth, sampled(truth))
+        after_a_fill(sampled(truth))
         by_command(sampled(truth))

@@ -140,6 +140,16 @@ def test_nothing_heavy_is_imported_before_it_is_needed():
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 
 
+def test_a_quick_fill_of_many_scattered_gaps_waits_for_no_part_of_scipy():
+    script = (
+        "import sys, numpy as np, tenfill; rng = np.random.default_rng(0);"
+        "x = rng.normal(size=(300, 300)).cumsum(0).cumsum(1); x[rng.random(x.shape) < 0.3] = np.nan;"
+        "tenfill.fill(x, effort='quick');"
+        "assert not {'scipy.special', 'scipy.spatial', 'scipy.linalg', 'scipy.ndimage'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
 def test_every_public_name_can_be_reached():
     assert all(getattr(tenfill, name) for name in tenfill.__all__)
 

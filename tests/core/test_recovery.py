@@ -9,7 +9,11 @@ from tenfill.arrays import to_host
 from tenfill.core.learn import Settings
 from tenfill.core.recovery import learn, recover, refill
 from tenfill.methods.resolving import resolve
+from tenfill.numerics.fitted import Fitted
 from tenfill.problem import MAX_AXES, Axis, Problem
+from tenfill.stages.blend import LocalBlend
+from tenfill.stages.solve import Solve
+from tenfill.terms import Roughness
 
 
 def problem(given, xp=np):
@@ -181,3 +185,16 @@ def test_a_short_ramp_is_interpolated(length):
     values[1] = np.nan
     recovery = recover(Problem(values, np.isnan(values), (Axis(),)), resolve("auto"), Settings())
     assert recovery.values[1] == pytest.approx(20, abs=1e-3)
+
+
+def test_tiles_may_need_different_stages(made):
+    """One that counts only deep in a gap is not solved for a tile without one."""
+    truth = made.smooth((80, 40), 6)
+    given = made.gaps(truth, 0.05)
+    given[5:25, 10:30] = np.nan
+    near, deep = (Solve((Roughness((1.0, 1.0), bending=bending),)) for bending in (1.0, 0.5))
+    table = Fitted.of(np.array([[[1, 0], [1, 0], [0, 1]]], np.float32))
+    model = Model(start=[(1.0, LocalBlend(((0.5, near), (0.5, deep)), table))], tile=(45, 40))
+    recovery = quick(given, model)
+    assert len(recovery.reports) == 2
+    assert made.error(recovery.values, truth, given) < 0.5

@@ -1,6 +1,6 @@
 """Fill an array with what was learned, tile by tile, on the array's own device."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from operator import call
@@ -15,7 +15,7 @@ from tenfill.models.model import Model
 from tenfill.numerics.device import on_device_of
 from tenfill.numerics.tiles import Grid, Tile
 from tenfill.problem import Problem, Progress, ticker
-from tenfill.solver.block import Block
+from tenfill.solver.block import Block, Stage
 from tenfill.solver.engine import Report
 from tenfill.solver.layout import Units
 from tenfill.stages.plain import MEAN
@@ -42,7 +42,7 @@ class Recovery:
 class Piece(NamedTuple):
     values: Array
     std: Array | None
-    reports: tuple[Report, ...]
+    reports: Mapping[Stage, Report]
 
 
 def over_blocks(
@@ -91,7 +91,7 @@ def apply(learned: Learned, problem: Problem, progress: Progress) -> Recovery:
     def fill(block: Block, tile: Tile) -> Piece:
         blind, gaps = uninformed(seen[tile.block], apart), block.data.gaps
         if xp.all(blind):
-            return Piece(from_afar()[tile.block], xp.ones_like(gaps), ())
+            return Piece(from_afar()[tile.block], xp.ones_like(gaps), {})
         idle = units.constant or not (learned.cleaner or xp.any(standard.wanted[tile.block]))
         jobs = [partial(block.fill, MEAN if idle else stage)]
         if calibration:  # it needs no fill, so an idle core can find it meanwhile
@@ -106,25 +106,35 @@ def apply(learned: Learned, problem: Problem, progress: Progress) -> Recovery:
             if gaps.shape != seen.shape:  # other tiles may know a slice that this one never sees
                 filled = xp.where(blind, from_afar()[tile.block], filled)
             std = None if std is None else xp.where(blind, at_least(std, 1.0), std)
-        return Piece(filled, std, tuple(block.reports))
+        return Piece(filled, std, block.reports)
 
-    (grid, pieces), std = over_blocks(fill, standard, model, units.mean, roughness, progress), None
-    filled = xp.astype(grid.stitched([piece.values for piece in pieces]), problem.values.dtype, copy=False)
+    grid, pieces = over_blocks(fill, standard, model, units.mean, roughness, progress)
+    reports, wanted = furthest(piece.reports for piece in pieces), standard.wanted
+    fills, errors = [piece.values for piece in pieces], [piece.std for piece in pieces]
+    del pieces  # each array is freed as soon as it is stitched, since memory peaks here
+    filled = xp.astype(grid.stitched(fills), problem.values.dtype, copy=False)
+    del fills
+    filled, std = layout.restore(units.natural(filled), problem.values.shape), None
     if calibration:
-        std = xp.astype(grid.stitched([piece.std for piece in pieces]), real_dtype(filled), copy=False)
+        std = xp.astype(grid.stitched(errors), real_dtype(filled), copy=False)
         std *= beside(units.scale, std, std.dtype)
     elif learned.measured:  # constant data
         std = xp.zeros_like(seen, dtype=real_dtype(filled))
+    del errors
     if std is not None:
-        std = xp.where(standard.wanted, std + beside(learned.unknown, std, std.dtype), 0.0)
+        std += beside(learned.unknown, std, std.dtype)
+        std = xp.where(wanted, std, 0.0)
         std = layout.restore(std, problem.values.shape)
-    # For each solve, the report of the tile that ended furthest from converging.
-    by_solve = zip(*(piece.reports for piece in pieces if piece.reports), strict=True)
-    reports = tuple(max(solve, key=lambda report: report.residual) for solve in by_solve)
-    del pieces
-    blind = uninformed(seen, apart) & standard.wanted
-    filled, blind = (layout.restore(x, problem.values.shape) for x in (units.natural(filled), blind))
+    blind = layout.restore(uninformed(seen, apart) & wanted, problem.values.shape)
     return Recovery(filled, std, blind, xp.zeros_like(blind), reports, learned.nothing_to_learn, model)
+
+
+def furthest(by_tile: Iterable[Mapping[Stage, Report]]) -> tuple[Report, ...]:
+    """For each solve, the report of the tile that ended furthest from converging. Not all need every one."""
+    worst: dict[Stage, Report] = {}
+    for stage, report in (pair for reports in by_tile for pair in reports.items()):
+        worst[stage] = max(worst.get(stage, report), report, key=lambda own: own.residual)
+    return tuple(worst.values())
 
 
 def uninformed(seen: Array, unordered: tuple[int, ...]) -> Array:

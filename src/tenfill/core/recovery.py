@@ -52,6 +52,7 @@ def _filled(learned: Learned, problem: Problem, tame: Problem, wild: Array, prog
     if coding := learned.model.coding:
         around, crop = wrapped(coding.encode(tame))
         recovery = apply(learned, around, progress)
+        del around  # decoding needs the room
         std = None if recovery.std is None else recovery.std[crop]
         values, std = coding.decode(recovery.values[crop], std, tame)
         blind = coding.flags(recovery.uninformed[crop], tame)

@@ -10,8 +10,9 @@ from tenfill.arrays import along
 COUNT = {1: 20, 2: 32, 3: 40}  # neighbours, by the number of axes
 WIDER = {1: (2, 4, 6), 2: (2, 3, 4), 3: (1, 2, 3)}  # the scales that are added, past that of the nearest
 PER_SCALE = 4
-LAST = 1 << 30
+LAST = 1 << 30  # a bit that sends a place to the end of its row
 WINDOW = 3  # boxes that are looked in at one scale, for each neighbour that is sought
+REACH = {1: 40, 2: 16, 3: 6}  # the furthest of those, along any one axis
 ALONG, ACROSS_CYCLES = 2, 3  # nearest cells on each side, along each axis and at the same phase
 
 
@@ -28,19 +29,18 @@ class Neighbours:
     def around(self, cells: np.ndarray) -> np.ndarray:
         """Flat indices of the neighbours of each cell, a row for each. Where there are too few, -1."""
         index, wider = np.array(np.unravel_index(cells, self.shape)), WIDER[len(self.shape) - 1]
-        nearest, wide = (
-            np.full((len(cells), self.count), -1),
-            np.full((len(wider), len(cells), PER_SCALE), -1),
-        )
+        nearest = np.full((len(cells), self.count), -1)
+        wide = np.full((len(wider), len(cells), PER_SCALE), -1)
         reached = np.zeros(len(cells), int)  # the scale at which a cell had enough neighbours
         for at, scale in enumerate(self.scales):
             for own, past in zip(wide, wider, strict=True):
                 if len(some := np.flatnonzero(reached == at - past)):
-                    own[some] = _first(scale.around(index[:, some], slice(8 * PER_SCALE)), PER_SCALE)
+                    own[some] = _first(scale.around(index[:, some], 8 * PER_SCALE), PER_SCALE)
             if len(some := np.flatnonzero(reached == at)):
-                found = scale.around(index[:, some], slice(scale.covered, None))
-                nearest[some] = found = _first(np.hstack([nearest[some], found]) if at else found, self.count)
-                reached[some] += found[:, self.count * 2 // 3] < 0
+                found = scale.around(index[:, some], WINDOW * self.count)
+                found = _once(np.hstack([nearest[some], found])) if at else found
+                nearest[some] = _first(found, self.count)
+                reached[some] += nearest[some, self.count * 2 // 3] < 0
         found = np.hstack([*(lines.beside(cells, count) for lines, count in self.lines), *wide, nearest])
         return _first(_once(found), self.count)
 
@@ -55,7 +55,8 @@ def _first(found: np.ndarray, count: int) -> np.ndarray:
 
 def _once(found: np.ndarray) -> np.ndarray:
     """With -1 for each cell that its row has had already."""
-    cells, places = np.divmod(np.sort(found * 256 + np.arange(found.shape[1]), axis=1), 256)
+    packed = np.sort(found << 8 | np.arange(found.shape[1]), axis=1)  # no row has 256 places
+    cells, places = packed >> 8, packed & 255
     cells[:, 1:][cells[:, 1:] == cells[:, :-1]] = -1
     np.put_along_axis(found, places, cells, 1)
     return found
@@ -64,41 +65,34 @@ def _once(found: np.ndarray) -> np.ndarray:
 class _Scale:
     """Boxes of one size, each with the index of its last observed cell, or -1."""
 
-    def __init__(
-        self, boxes: np.ndarray, sides: np.ndarray, stretch: np.ndarray, count: int, finer: float
-    ) -> None:
-        """It looks in the `count` nearest boxes. Finer scales have looked as far as `finer`."""
+    def __init__(self, boxes: np.ndarray, sides: np.ndarray, stretch: np.ndarray, count: int) -> None:
+        """It looks in the `count` nearest boxes."""
         self.sides, self.last = sides[:, None], np.array(boxes.shape[1:])[:, None] - 1
-        reach = np.minimum(self.last[:, 0], {1: count // 2, 2: 16, 3: 6}[len(sides)])
+        reach = np.minimum(self.last[:, 0], REACH[len(sides)])
         steps = np.indices(2 * reach + 1).reshape(len(sides), -1).T - reach
         distances = np.linalg.norm(steps * sides * stretch, axis=1)
         order = np.argsort(distances, kind="stable")[:count]
-        self.covered, self.radius = np.count_nonzero(distances < finer), distances[order[-1]]
         margins = np.abs(steps[order]).max(axis=0)
         self.boxes = np.pad(boxes, [(0, 0), *zip(margins, margins, strict=True)], constant_values=-1)
         self.strides = np.array([prod(self.boxes.shape[axis + 1 :]) for axis in range(boxes.ndim)])
         # A window of few boxes is filled up with its last.
-        self.offsets = ((steps[order] + margins) @ self.strides[1:])[
-            np.minimum(np.arange(count), len(order) - 1)
-        ]
+        self.offsets = np.pad((steps[order] + margins) @ self.strides[1:], (0, count - len(order)), "edge")
 
-    def around(self, index: np.ndarray, part: slice) -> np.ndarray:
-        """The cells of that part of each one's window, the nearest first."""
+    def around(self, index: np.ndarray, count: int) -> np.ndarray:
+        """The cells of so many boxes round each one, the nearest first."""
+        # Its last cell stands for a box, so the nearest is the one that ends nearest.
         own = ((index[1:] + 1 - (self.sides + 1) // 2) // self.sides).clip(0, self.last)
-        return self.boxes.take(
-            (index[0] * self.strides[0] + self.strides[1:] @ own)[:, None] + self.offsets[part]
-        )
+        corners = index[0] * self.strides[0] + self.strides[1:] @ own
+        return self.boxes.take(corners[:, None] + self.offsets[:count])
 
 
 def _scales(seen: np.ndarray, stretch: np.ndarray, count: int) -> Iterator[_Scale]:
     """From single cells to whole series, by doubling the boxes' shortest sides."""
-    boxes = (
-        np.arange(1, seen.size + 1, dtype=np.min_scalar_type(-seen.size - 1)).reshape(seen.shape) * seen - 1
-    )
-    sides, finer = np.ones(len(stretch), int), 0.0
+    numbers = np.arange(1, seen.size + 1, dtype=np.min_scalar_type(-seen.size - 1)).reshape(seen.shape)
+    boxes, sides = numbers * seen - 1, np.ones(len(stretch), int)
     while True:
-        yield (scale := _Scale(boxes, sides, stretch, count, finer))
-        lengths, finer = np.where(np.array(boxes.shape[1:]) > 1, sides * stretch, np.inf), 0.9 * scale.radius
+        yield _Scale(boxes, sides, stretch, count)
+        lengths = np.where(np.array(boxes.shape[1:]) > 1, sides * stretch, np.inf)
         if np.isinf(lengths.min()):
             return
         for axis in (np.flatnonzero(halved := lengths < 1.5 * lengths.min()) + 1).tolist():

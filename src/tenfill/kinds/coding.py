@@ -83,16 +83,19 @@ class Coding:
             return mean, std
         means = to_host(mean)[..., None] if self.bare else to_host(mean)
         stds = np.zeros_like(means) if std is None else to_host(std).reshape(means.shape)
-        wanted, guesses = self.split(to_host(problem.wanted)), []
-        for (kind, given), channels, cells in zip(
-            self.variables(problem), self.channels, wanted, strict=True
+        wanted = self.split(to_host(problem.wanted))
+        fills, errors = (np.empty(wanted.shape, means.dtype) for _ in range(2))
+        for at, ((kind, given), channels) in enumerate(
+            zip(self.variables(problem), self.channels, strict=True)
         ):
-            errors = stds[..., channels]
-            guess = kind.decode(Guess(means[..., channels], np.nan_to_num(errors)), given, cells)
-            guesses.append((guess.mean, np.where(np.isnan(errors[..., 0]), np.nan, guess.std * cells)))
+            own = stds[..., channels]
+            fills[at], errors[at] = kind.decode(
+                Guess(means[..., channels], np.nan_to_num(own)), given, wanted[at]
+            )
+            errors[at] *= wanted[at]
+            np.copyto(errors[at, ...], np.nan, where=np.isnan(own[..., 0]))
         mean, told = (
-            beside(self.whole(np.array(parts, means.dtype), problem.values.shape), mean, real_dtype(mean))
-            for parts in zip(*guesses, strict=True)
+            beside(self.whole(x, problem.values.shape), mean, real_dtype(mean)) for x in (fills, errors)
         )
         return mean, None if std is None else told
 

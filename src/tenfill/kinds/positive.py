@@ -104,6 +104,8 @@ class Positive(Number):
         return Guess(mean, self.doubt * std)
 
     def _unwarped(self, guess: Guess) -> Guess:
+        if self.power == 1:
+            return Guess(guess.mean - self.shift, guess.std)
         mean, variance = guess.mean.astype(float), np.minimum(guess.std, self.spread, dtype=float) ** 2
         if self.power == 0:
             # Beyond the greatest value that was seen, the tail is the formula's alone, and is cut off.
@@ -118,8 +120,6 @@ class Positive(Number):
             median = np.exp(np.minimum(mean, 600))
             lifted = np.exp((self.lift * variance - width**2) / 2) * first
             return Guess(median * lifted - self.shift, median * spread)
-        if self.power == 1:
-            return Guess(mean - self.shift, guess.std)
         square = np.maximum(mean, 0) ** 2
         return Guess(
             square + self.lift * variance - self.shift, guess.std * np.sqrt(4 * square + 2 * variance)

@@ -96,7 +96,7 @@ class Block:
         self.shape, self.mean, self.roughness, self.tick = tuple(values.shape), mean, roughness, tick
         self.wanted, self.donors = to_host(missing) if wanted is None else wanted, donors
         self.rehearsal = rehearsal
-        self.reports: list[Report] = []
+        self.reports: dict[Stage, Report] = {}
         self.estimates: dict[Stage, Array] = {}
         self.memory: dict[Hashable, Any] = {}
 

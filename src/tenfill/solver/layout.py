@@ -136,6 +136,6 @@ class Units:
         return (values - beside(self.origin, values, values.dtype)) / beside(self.scale, values, values.dtype)
 
     def natural(self, standard: Array) -> Array:
-        return standard * beside(self.scale, standard, standard.dtype) + beside(
-            self.origin, standard, standard.dtype
-        )
+        values = standard * beside(self.scale, standard, standard.dtype)
+        values += beside(self.origin, standard, standard.dtype)
+        return values

@@ -50,7 +50,7 @@ class Solve(Stage):
             data = Observations(join(data.values, pair), join(data.gaps, pair), axes)
             start = join(start, pair)
         solution = solve(self.terms, data, start, self.schedule, self.tolerance, self.fit, block.tick)
-        block.reports.append(solution.report)
+        block.reports[self] = solution.report
         x = part(solution.values, pair, block.data.values.shape) if pair else solution.values
         x = x if sizes is None else x * sizes
         for axis, seen in block.incomplete.items():

@@ -34,7 +34,8 @@ class Honesty(NamedTuple):
         fills, true, std = (job.marked(x, part) for x in (result.filled, job.truth, result.std))
         errors, shuffled = np.abs(fills - true), np.argsort(np.random.default_rng(0).random(len(std)))
         thirds = np.array_split(errors[shuffled[np.argsort(std[shuffled], kind="stable")]], 3)
-        return Honesty(rms(std) / rms(errors), np.mean(errors <= 2 * std), rms(thirds[2]) / rms(thirds[0]))
+        sharp = rms(thirds[2]) / rms(thirds[0]) if thirds[0].any() else np.inf  # as where it never rains
+        return Honesty(rms(std) / rms(errors), np.mean(errors <= 2 * std), sharp)
 
 
 def recorded(name: str, job: Job) -> Errors:

@@ -50,3 +50,13 @@ def test_an_error_that_cannot_be_known_is_nan(made):
     assert result.std.b[result.gaps.b].isna().all()
     assert result.std.a.notna().all()
     assert [each["rmse"] is None for each in result.summary()["variables"]] == [False, True]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_error_of_one_large_gap_does_not_hang_on_the_few_that_an_exam_has_room_for(made, seed):
+    made.rng = np.random.default_rng(seed)
+    truth = made.smooth((60, 70), 3) + 100.0 * (np.arange(70) % 31 == 12)
+    given = made.gaps(truth, 0.15)
+    given[15:38, 30:55] = np.nan
+    result = tenfill.fill(given, effort="quick", missing="none")
+    assert 0.5 < result.rmse / made.error(result.filled, truth, given) < 2

@@ -1,4 +1,4 @@
-"""Files that version 0.2.0 saved, for the data below. They are never written again."""
+"""Files in each version of the format, for the data below. They are never written again."""
 
 import json
 import re
@@ -44,8 +44,16 @@ CASES = {"picture": picture, "weather": weather, "table": table}
 
 
 @pytest.mark.parametrize("name", [*CASES, "everything"])
-def test_a_version_2_file_opens_whole(name):
+def test_a_version_2_file_opens_whole_and_gives_the_covariance_no_more_say(name):
     text = (STORED / f"{name}-2.json").read_text()
+    model = Model.from_json(text)
+    saved = json.loads(model.to_json(), object_hook=lambda x: {k: v for k, v in x.items() if k != "deep"})
+    assert saved["model"] == json.loads(text)["model"]
+    assert name == "everything" or not model.calibration.deep.array.any()
+
+
+def test_a_version_3_file_opens_whole():
+    text = (STORED / "weather-3.json").read_text()
     assert json.loads(Model.from_json(text).to_json())["model"] == json.loads(text)["model"]
 
 

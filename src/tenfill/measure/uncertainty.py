@@ -17,6 +17,8 @@ SPAN, TILTS = 2.5, (-0.8, 0.5)
 FITTED_NUMBERS = 12  # that are learned of each variable, in effect
 # Cells' worth of evidence for: a sign says nothing; a variable is like the rest; a depth is like the rest.
 FOR_SIGNS, FOR_VARIABLES, FOR_DEPTHS = 60.0, 0.3, 6.0
+# The same in deep gaps, for: the anchor errs as its covariance says; the fill is no better than the anchor.
+FOR_COVARIANCE, FOR_ANCHOR = 50.0, 4.0
 
 
 def calibrate(stage: Stage, exam: Exam) -> tuple[Calibration, np.ndarray]:
@@ -72,13 +74,7 @@ def calibrate(stage: Stage, exam: Exam) -> tuple[Calibration, np.ndarray]:
     ratios = squares * np.exp(-score - level[own])
     for knot, shares in enumerate(knots * weights):
         usual = np.full(len(level), (shares @ ratios + FOR_DEPTHS) / (shares.sum() + FOR_DEPTHS))
-        if knot == len(knots) - 1 and exam.anchor.local:
-            # Few gaps are deep. There, the covariance knows the anchor's error better than they do.
-            theirs = energy(anchor_misses(exam, shares > 0))
-            gains = (exam.by_variable(shares * squares) + 1e-30) / (exam.by_variable(shares * theirs) + 1e-30)
-            signed = mean_by_variable(np.exp(score - prior), shares, 1, 1e-9)
-            usual = np.minimum(gains, 2) * np.exp(centres[:, 0] - level) / signed
-        elif len(level) == 1:
+        if len(level) == 1:
             usual[:] = 1
         offsets[:, knot] += np.log(mean_by_variable(ratios, shares, usual, FOR_DEPTHS * min(len(level), 2)))
     offset = (offsets[own].T * knots).sum(axis=0)
@@ -91,7 +87,9 @@ def calibrate(stage: Stage, exam: Exam) -> tuple[Calibration, np.ndarray]:
     flattery = 1 + FITTED_NUMBERS / (exam.observed + FITTED_NUMBERS)
     true *= flattery
     offsets += np.log(true / said)[:, None]
-    told = np.sqrt(told * (true / said)[own])
+    trusts, gains = deep = in_deep_gaps(exam, squares, knots[-1] * weights)
+    told *= (true / said)[own]
+    told = np.sqrt(told + trusts[own] * knots[-1] * (gains[own] * np.exp(prior + centres[own, 0]) - told))
     calibration = Calibration(
         exam.anchor,
         Fitted.of(centres),
@@ -101,6 +99,7 @@ def calibrate(stage: Stage, exam: Exam) -> tuple[Calibration, np.ndarray]:
         Fitted.of(tilts),
         Fitted.of(offsets),
         Fitted.of(np.nan_to_num(np.column_stack([least, most]), posinf=-70, neginf=-70)),
+        Fitted.of(deep.T),
         sum(share for label, share in stage.weights.items() if label not in exam.anchor.weights),
         texture_of(exam, -exam.residuals(stage) * np.sqrt(flattery)[own], told),
     )
@@ -121,6 +120,21 @@ def tilts_of(exam: Exam, scores: np.ndarray, ratios: np.ndarray, weights: np.nda
         slope = usual - total * mean + FOR_SIGNS * tilts
         tilts -= (slope / (total * (square - mean**2) + FOR_SIGNS)).clip(-0.25, 0.25)
     return tilts.clip(*TILTS)
+
+
+def in_deep_gaps(exam: Exam, squares: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each variable: how far the covariance is trusted there, and the fill's loss over the anchor's.
+
+    An exam has room for few deep gaps, and a regression on those may be off tenfold. The ratio of two fills'
+    errors in the same gap is far steadier.
+    """
+    if not exam.anchor.local:
+        return np.zeros((2, len(exam.shares)))
+    counts, theirs = exam.by_variable(weights), energy(anchor_misses(exam, weights > 0))
+    gains = (exam.by_variable(weights * squares) + 1e-30) / (exam.by_variable(weights * theirs) + 1e-30)
+    # The blend was fitted to those gaps, so some of its gain there is luck.
+    gains = np.minimum(gains * (1 + FOR_ANCHOR / (counts + 1e-9)), gains.clip(1, 2))
+    return np.array([FOR_COVARIANCE / (FOR_COVARIANCE + counts), gains])
 
 
 def anchor_misses(exam: Exam, chosen: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from tenfill.arrays import Array, at_least, beside, namespace
 from tenfill.models.signs import LOCAL, signs_of_error
 from tenfill.models.texture import Texture
 from tenfill.numerics.fitted import Fitted
-from tenfill.numerics.knots import by_depth, clamp, for_variables
+from tenfill.numerics.knots import by_depth, clamp, deepness, for_variables
 from tenfill.problem import variable_of
 from tenfill.solver.block import Block, Stage
 
@@ -32,6 +32,8 @@ class Calibration:
         tilts: For each variable, how much faster than the signs say its error grows.
         offsets: For each variable, at each knot of depth.
         reached: For each variable, the least and greatest variance that the anchor gave a held-out cell.
+        deep: For each variable in the deepest gaps, the share of the variance that is simply a multiple of
+            the anchor's, and that multiple.
         others: The share of the fill that is not the anchor's.
         texture: How the errors go together, and their shape, which draws and intervals follow.
     """
@@ -44,6 +46,7 @@ class Calibration:
     tilts: Fitted
     offsets: Fitted
     reached: Fitted
+    deep: Fitted
     others: float
     texture: Texture
 
@@ -74,6 +77,8 @@ class Calibration:
         low, high = self.ranges[1]
         beyond = signs[1] - clamp(signs[1], low - SLACK, high + SLACK)
         logarithm += fade * (beyond + clamp(beyond, 0.0, high * max(1 - self.slopes[1], 0) + SLACK))
+        variance, anchors = xp.exp(clamp(logarithm, -60.0, 30.0)), xp.exp(prior)
+        trust, gain = map(own, self.deep.array.T)
+        variance += trust * deepness(block.depth) * (gain * anchors - variance)
         # What a gap costs beyond the depth of the exam, no model is known to save.
-        variance = xp.maximum(xp.exp(clamp(logarithm, -60.0, 30.0)), xp.exp(prior) - xp.exp(most))
-        return xp.sqrt(at_least(variance, 0.0))
+        return xp.sqrt(at_least(xp.maximum(variance, anchors - xp.exp(most)), 0.0))

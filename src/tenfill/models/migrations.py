@@ -1,5 +1,6 @@
 """From each format version of the saved model to the next. Each step edits the parsed JSON in place."""
 
+from base64 import b64encode
 from typing import Any
 
 
@@ -13,4 +14,14 @@ def from_1(model: dict[str, Any]) -> None:
         from_1(other)
 
 
-MIGRATIONS = (from_1,)
+def from_2(model: dict[str, Any]) -> None:
+    """In deep gaps, a calibration gave the covariance no share of its own."""
+    if calibration := model["calibration"]:
+        zeros = b64encode(bytes(16)).decode()
+        calibration["deep"] = {"kind": "Fitted", "dtype": "<f8", "shape": [1, 2], "data": zeros}
+    for other in (*(earlier for _, earlier in model["start"]), *model["parts"].values()):
+        if other["kind"] == "Model":
+            from_2(other)
+
+
+MIGRATIONS = (from_1, from_2)

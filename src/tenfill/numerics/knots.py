@@ -18,6 +18,11 @@ def hats(depths: np.ndarray) -> np.ndarray:
     return np.array([np.interp(depths, DEPTHS, peak) for peak in np.eye(len(DEPTHS))])
 
 
+def deepness(depth: Array) -> Array:
+    """The last knot's share."""
+    return clamp((depth - DEPTHS[-2]) / (DEPTHS[-1] - DEPTHS[-2]), 0.0, 1.0)
+
+
 def by_depth(table: np.ndarray, variables: np.ndarray, depth: Array) -> Array:
     """From a table of variables x knots. It broadcasts like `variables` if the depth does not matter."""
 

@@ -116,11 +116,19 @@ def each(function: Callable[[Item], Answer], items: Iterable[Item], host: bool =
 
     `host` promises that the function touches no device, so that it is shared out even under `alone`.
     """
+    return list(in_turn(function, items, host))
+
+
+def in_turn(
+    function: Callable[[Item], Answer], items: Iterable[Item], host: bool = False
+) -> Iterator[Answer]:
+    """As `each`, but it hands each answer over as soon as it is next, and keeps none."""
     pool, items = _pool.get(), list(items)
     if pool is not None and pool.closing:
         raise KeyboardInterrupt
     if pool is None or min(pool.count, len(items)) < 2 or (_alone.get() and not host):
-        return [function(item) for item in items]
+        yield from map(function, items)
+        return
 
     calls = [partial(function, item) for item in items]
 
@@ -129,10 +137,10 @@ def each(function: Callable[[Item], Answer], items: Iterable[Item], host: bool =
         _alone.set(False)
         return calls[index]()
 
-    futures = [pool.submit(copy_context().run, task, index) for index in range(len(calls))]
+    futures = {index: pool.submit(copy_context().run, task, index) for index in range(len(calls))}
     own = {}
     if _in_worker.get():
         own = {i: calls[i]() for i in reversed(range(len(calls))) if futures[i].cancel()}
-    answers = [own[i] if i in own else future.result() for i, future in enumerate(futures)]
+    for index in range(len(calls)):
+        yield own.pop(index) if index in own else futures.pop(index).result()
     calls.clear()  # cancelled tasks stay in the queue, and would keep their arrays alive
-    return answers

@@ -12,7 +12,7 @@ from tenfill.threads import each
 
 BATCH = 1 << 21  # entries of the matrices that are factored at once; with fewer, threads queue for the GIL
 FEWEST = 32  # systems in a batch
-SIZES_APART = 4
+SPARE = 4
 
 
 class Batch(NamedTuple):
@@ -124,35 +124,29 @@ class Gaussians:
 
         They solve for the observed cells or for the gaps, whichever are fewer.
         """
-        dual, members = seen.mean() > 0.5, members_of(labels, len(self.sizes))
-        matrices = (self.precisions if dual else self.covariances).astype(rows.dtype)
-        means = self.means.astype(rows.dtype)[labels]
+        dual, width, members = seen.mean() > 0.5, seen.shape[1], members_of(labels, len(self.sizes))
+        # Spare channels, which stand alone, bring the systems to a few sizes, so that their batches are long.
+        marks, side = seen ^ dual, width + SPARE
+        marks = np.hstack([marks, np.arange(SPARE) < -marks.sum(axis=1, keepdims=True) % SPARE])
+        matrices = np.tile(np.eye(side, dtype=rows.dtype), (len(members), 1, 1))
+        matrices[:, :width, :width] = self.precisions if dual else self.covariances
+        means, x = self.means.astype(rows.dtype)[labels], np.zeros((*rows.shape[:2], side), rows.dtype)
+        np.subtract(rows, means, out=x[..., :width])
 
-        def times(x: np.ndarray) -> np.ndarray:
-            def multiply(k: int) -> None:
-                x[:, members[k]] = x[:, members[k]] @ matrices[k]
-
-            each(multiply, range(len(members)), host=True)
-            return x
-
-        apart = rows - means
-        # Channels that stand alone bring the systems to a few sizes, so that their batches are long.
-        marks, more = seen ^ dual, ((0, 0), (0, 0), (0, SIZES_APART))
-        marks = np.hstack([marks, np.arange(SIZES_APART) < -marks.sum(axis=1, keepdims=True) % SIZES_APART])
-        rights = np.pad(times(apart.copy()) if dual else apart, more)
-        padded, pulls, width = (
-            np.pad(matrices, ((0, 0), *more[2:] * 2)),
-            np.zeros_like(rights),
-            marks.shape[1],
-        )
-        padded[:, -SIZES_APART:, -SIZES_APART:] = np.eye(SIZES_APART)
+        def multiply(k: int) -> None:
+            x[:, members[k]] = x[:, members[k]] @ matrices[k]
 
         def solve(batch: Batch) -> None:
             own, channels = batch
-            starts = (labels[own] * width + channels) * width
-            factors = factored(lambda j: padded.take(starts[j] + channels[j:]), rights[:, own, channels])
-            pulls[:, own, channels] = substituted(*factors)
+            starts = (labels[own] * side + channels) * side
+            factors = factored(lambda j: matrices.take(starts[j] + channels[j:]), x[:, own, channels])
+            x[:, own] = 0
+            x[:, own, channels] = substituted(*factors)
 
+        if dual:
+            each(multiply, range(len(members)), host=True)
         each(solve, batches_of(marks), host=True)
-        pulls = pulls[..., :-SIZES_APART]
-        return rows - pulls if dual else means + times(pulls)
+        if dual:
+            return rows - x[..., :width]
+        each(multiply, range(len(members)), host=True)
+        return means + x[..., :width]

@@ -88,12 +88,11 @@ class Coding:
         for at, ((kind, given), channels) in enumerate(
             zip(self.variables(problem), self.channels, strict=True)
         ):
-            own = stds[..., channels]
-            fills[at], errors[at] = kind.decode(
-                Guess(means[..., channels], np.nan_to_num(own)), given, wanted[at]
-            )
+            unknown = np.isnan(own := stds[..., channels])
+            guess = Guess(means[..., channels], np.nan_to_num(own) if unknown.any() else own)
+            fills[at], errors[at] = kind.decode(guess, given, wanted[at])
             errors[at] *= wanted[at]
-            np.copyto(errors[at, ...], np.nan, where=np.isnan(own[..., 0]))
+            np.copyto(errors[at, ...], np.nan, where=unknown[..., 0])
         mean, told = (
             beside(self.whole(x, problem.values.shape), mean, real_dtype(mean)) for x in (fills, errors)
         )

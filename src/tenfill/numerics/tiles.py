@@ -1,7 +1,7 @@
 """A grid of overlapping tiles, with weights that sum to one and fade across each seam."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import islice, product
@@ -87,14 +87,16 @@ class Grid:
     def tiles(self) -> list[Tile]:
         return [self[index] for index in np.ndindex(self.shape)]
 
-    def stitched(self, parts: Sequence[Array]) -> Array:
-        """The whole array, from one for each tile."""
-        if len(parts) == 1:
-            return parts[0]
-        whole = zeros(tuple(pieces[-1].stop for pieces in self.spans), parts[0])
-        for part, tile in zip(parts, self.tiles(), strict=True):
-            whole[tile.block] += part * beside(tile.weights, part, real_dtype(part))
-        return whole
+    def stitched(self, by_tile: Iterable[Sequence[Array]]) -> list[Array]:
+        """Whole arrays, from each tile's parts of them."""
+        wholes, shape = list[Array](), tuple(pieces[-1].stop for pieces in self.spans)
+        for parts, tile in zip(by_tile, self.tiles(), strict=True):
+            if math.prod(self.shape) == 1:
+                return list(parts)
+            wholes = wholes or [zeros(shape, part) for part in parts]
+            for whole, part in zip(wholes, parts, strict=True):
+                whole[tile.block] += part * beside(tile.weights, part, real_dtype(part))
+        return wholes
 
 
 def with_margins(x: Array, axis: int, margin: int) -> Array:

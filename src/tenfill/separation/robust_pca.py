@@ -76,10 +76,9 @@ def split(problem: Problem, settings: Settings, progress: Progress) -> tuple[Arr
     choosing, solving = portions(progress, [3, 2])
     choice = Balancer(study, height).choose(choosing)
     model, data = choice.model, standard(layout.arrange(problem), choice.exact)
-    grid, parts = over_blocks(
-        lambda block, _: block.estimate(model.stage), data, model, units.mean, found.roughness(), solving
+    (low_rank,) = over_blocks(
+        lambda block, _: [block.estimate(model.stage)], data, model, units.mean, found.roughness(), solving
     )
-    low_rank = grid.stitched(parts)
     flagged = standing_out(data.values, low_rank, choice, found, bulk.grain / units.scale)
     low_rank = units.natural(xp.astype(low_rank, problem.values.dtype, copy=False))
     low_rank, flagged = (layout.restore(x, problem.values.shape) for x in (low_rank, flagged))

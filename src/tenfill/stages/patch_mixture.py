@@ -74,6 +74,14 @@ class PatchMixture(Stage):
         def likeliest(covariances: np.ndarray) -> np.ndarray:
             return _centred(traits.T @ (covariances + SLACK * floor) @ traits).likeliest(patches @ traits)
 
+        def completed(mixture: Gaussians) -> tuple[np.ndarray, np.ndarray]:
+            """The patches' conditional means, and the scatter of the errors on patches drawn like them."""
+            both = np.stack([patches, mixture.drawn(labels, rng)])
+            means, errors = mixture.conditioned(both, seen[cells], labels)
+            errors -= both[1]
+            errors -= errors.mean(axis=1, keepdims=True)
+            return means + levels, DOUBT * scatters(errors)
+
         rounds = min(self.rounds, REHEARSED) if block.rehearsal else self.rounds
         for done in range(rounds):
             cells = self._corners(x.shape, shape, rng)[:, None] + offsets
@@ -90,17 +98,13 @@ class PatchMixture(Stage):
             covariances = scatters(patches) + doubts + floor
             # A patch's level is taken from the fill, so each component may move it about as much as a cell.
             loose = _centred(covariances + np.einsum("kii->k", covariances)[:, None, None] / len(offsets))
-            others = loose.drawn(labels, rng)
-            completed, guessed = loose.conditioned(np.stack([patches, others]), seen[cells], labels)
-            errors = others - guessed
-            doubts = DOUBT * scatters(errors - errors.mean(axis=1, keepdims=True))
+            patches, doubts = completed(loose)
             variances = np.einsum("kii->k", doubts) / len(offsets) + self.floor
             weights = window.ravel().astype(np.float32) / variances[labels, None]
-            sums, counts = (
-                np.bincount(cells.ravel(), y.ravel(), x.size)
-                for y in ((completed + levels) * weights, weights)
-            )
+            patches *= weights
+            sums, counts = (np.bincount(cells.ravel(), y.ravel(), x.size) for y in (patches, weights))
             np.copyto(x.reshape(-1), sums / np.maximum(counts, 1e-30), where=~seen & (counts > 0))
+            del weights, sums, counts  # the next round needs the room
             fills += [x.copy()] * (2 * done + 1 >= rounds)
             block.tick()
         return beside(sum(fills) / len(fills), block.data.values, block.data.values.dtype)

@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController
 import tenfill
 from tenfill import InputError
 from tenfill.solver.engine import Split
-from tenfill.threads import alone, each, workers
+from tenfill.threads import alone, each, in_turn, workers
 
 
 @pytest.fixture
@@ -111,3 +111,12 @@ def test_work_that_must_be_alone_stays_on_its_thread_unless_it_is_the_hosts():
     with workers(2), alone():
         assert set(each(thread, range(4))) == {thread(None)}
         assert thread(None) not in each(thread, range(4), host=True)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_answers_that_are_taken_in_turn_are_not_kept(count):
+    with workers(count):
+        answers = in_turn(np.zeros, range(1, 40))
+        taken = [weakref.ref(next(answers)) for _ in range(30)]
+        assert all(answer() is None for answer in taken[:20])
+        assert [len(answer) for answer in answers] == list(range(31, 40))

@@ -17,6 +17,9 @@ Shape: TypeAlias = tuple[int, ...]
 CHUNK = 1 << 17  # cells that stay in a core's cache
 _NUMPY = (np.ndarray, np.generic)
 
+# Once glibc has freed so large a block, it reuses smaller ones and does not map each anew: half the faults.
+np.empty(32_000_000, np.uint8)
+
 
 def on_host(x: Array) -> bool:
     return isinstance(x, _NUMPY)
@@ -138,15 +141,15 @@ def mode_product(x: Array, matrix: Array, axis: int) -> Array:
     # Many thin products are slower than one turned.
     if after == 1 or (before > 1 and after < min(length, 48)):
         rows = xp.reshape(permute(fibres, (0, 2, 1)), (-1, length))
-        product = permute(xp.reshape(_product(rows, transposed(matrix), 0), (before, after, -1)), (0, 2, 1))
+        product = _product(rows, transposed(matrix), rows, 0)
+        product = permute(xp.reshape(product, (before, after, -1)), (0, 2, 1))
     else:
-        product = _product(matrix, fibres, 0 if before > 3 else 2)
+        product = _product(matrix, fibres, fibres, 0 if before > 3 else 2)
     return xp.reshape(product, (*x.shape[:axis], matrix.shape[0], *x.shape[axis + 1 :]))
 
 
-def _product(left: Array, right: Array, axis: int) -> Array:
-    """On the host, in pieces along that axis of the larger, which threads share and caches hold."""
-    large = left if right.ndim == 2 else right
+def _product(left: Array, right: Array, large: Array, axis: int) -> Array:
+    """On the host, in pieces along that axis of the one that is `large`, for threads and for the cache."""
     if not on_host(large) or large.size < 2 * CHUNK:
         return left @ right
     product = np.empty((*right.shape[:-2], len(left), right.shape[-1]), np.result_type(left, right))

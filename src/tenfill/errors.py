@@ -29,4 +29,5 @@ def check_names(names: Iterable[object], known: Collection[object], lacking: str
     """`lacking` begins the message, as "There is no variable" does."""
     for name in names:
         if name not in known:
-            raise InputError(f"{lacking} {name!r}. Name one of: {listed(known)}.")
+            cure = f"Name one of: {listed(known)}" if len(known) else "There are no names: leave it out"
+            raise InputError(f"{lacking} {name!r}. {cure}.")

@@ -79,8 +79,9 @@ def test_draws_average_to_the_fill_and_spread_by_its_error(station, drawn, name)
 @pytest.mark.parametrize("name", ["level", "noise", "dust", "rain"])
 def test_the_error_of_a_sum_is_true(station, drawn, name):
     _, truth, result = station
-    errors = in_gaps(station, [truth, *drawn], name) - in_gaps(station, [result.filled], name)
-    sums = np.add.reduceat(errors, np.arange(0, errors.shape[1], 16), axis=1)
+    cells = in_gaps(station, [result.filled, truth, *drawn], name)
+    cells = np.log(cells) if name == "dust" else cells  # or its one highest peak would decide
+    sums = np.add.reduceat(cells[1:] - cells[0], np.arange(0, cells.shape[1], 16), axis=1)
     assert 0.65 < rms(sums[0]) / rms(sums[1:]) < 1.4
 
 

@@ -10,7 +10,7 @@ from tenfill.cli.cells import is_labelled, read_cells
 from tenfill.cli.markers import Marker
 from tenfill.cli.terminal import progress_bar
 from tenfill.containers.hints import Spared
-from tenfill.errors import InputError, listed
+from tenfill.errors import InputError, check_names
 
 
 class Parts:
@@ -99,11 +99,7 @@ class Parts:
         return list(data) if is_labelled(data) else [part]
 
     def check_names(self, names: Iterable[str]) -> None:
-        known = self._known
-        for name in names:
-            if name not in known:
-                cure = f"Name one of: {listed(known)}." if known else "It is one array: leave names out."
-                raise InputError(f"{self.origin} has no variable {name!r}. {cure}")
+        check_names(names, self._known, f"{self.origin} has no variable")
 
     def run(self, function: Callable[..., Any], label: str) -> dict[str, Any]:
         results = {}

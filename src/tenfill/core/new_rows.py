@@ -122,30 +122,29 @@ class Frozen(OneByOne):
 
     def _training_fill(self, rows: np.ndarray) -> np.ndarray:
         # It knows single rows and cells, so it stays out of the model, which may be shared.
-        self._stage = self.learned.model.stage.frozen(block := self._block(rows, None))
-        donors = self._block(self.reference, None)
+        problem = self._problem(rows)
+        self._stage = self.learned.model.stage.frozen(block := self._block(problem))
+        donors = self._block(self._problem(self.reference))
         # These stages fill each row by itself, so the donors are solved once and not with every batch.
         self._donors = {stage: donors.estimate(stage) for stage in self._stage.chain() if not stage.inputs}
-        return self._answer(rows, block)
+        return self._answer(problem, block)
 
     def _new_fill(self, rows: np.ndarray) -> np.ndarray:
-        together, count = np.concatenate([self.reference, rows]), len(self.reference)
-        block, alone = self._block(together, count), self._block(rows, None)
+        together, count = self._problem(np.concatenate([self.reference, rows])), len(self.reference)
+        block, alone = self._block(together, count), self._block(self._problem(rows))
         for stage, theirs in self._donors.items():
             block.estimates[stage] = np.concatenate([theirs, alone.estimate(stage)])
         return self._answer(together, block)[count:]
 
-    def _block(self, rows: np.ndarray, donors: int | None) -> Block:
+    def _block(self, problem: Problem, donors: int | None = None) -> Block:
         """It is never cut into tiles, which would part rows from their donors."""
         coding, units, survey = self.learned.model.coding, self.learned.units, self.learned.survey
-        problem = self._problem(rows)
         standard = standardised(coding.encode(problem) if coding else problem, units, survey, exact=True)
         return Block(standard.values, standard.axes, units.mean, survey.roughness(), donors=donors)
 
-    def _answer(self, rows: np.ndarray, block: Block) -> np.ndarray:
-        model, problem = self.learned.model, self._problem(rows)
-        filled = self.learned.units.natural(block.fill(self._stage))
-        return model.coding.decode(filled, None, problem)[0] if model.coding else filled
+    def _answer(self, problem: Problem, block: Block) -> np.ndarray:
+        coding, filled = self.learned.model.coding, self.learned.units.natural(block.fill(self._stage))
+        return coding.decode(filled, None, problem)[0] if coding else filled
 
 
 def train(training: Problem, method: Method, settings: Settings) -> Trained:

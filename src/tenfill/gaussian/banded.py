@@ -36,13 +36,13 @@ def along_series(spectrum: CrossSpectrum, gaps: Array) -> Operator:
     values, vectors = np.linalg.eigh(correlation)
     mix = ((vectors * np.maximum(values, 1e-4) ** -MIXING) @ vectors.T).astype(np.float32)
 
-    substituted = partial(scipy.linalg.lapack.dtbtrs, lower)
+    solved = partial(scipy.linalg.lapack.dtbtrs, lower)
 
     def precondition(residual: Array) -> Array:
         given = to_host(residual)
         x = np.zeros(given.shape, given.dtype)
-        x.reshape(-1)[cells] = substituted(given.take(cells)[:, None], "L")[0][:, 0]
-        x.reshape(-1)[cells] = substituted((mix @ x).take(cells)[:, None], "L", "T")[0][:, 0]
+        x.reshape(-1)[cells] = solved(given.take(cells)[:, None], "L")[0][:, 0]
+        x.reshape(-1)[cells] = solved((mix @ x).take(cells)[:, None], "L", "T")[0][:, 0]
         return beside(x, residual)
 
     return precondition

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tenfill.arrays import pieces
 from tenfill.gaussian.mixture import Gaussians, batches_of, moments
 from tenfill.threads import each
 
@@ -55,8 +56,9 @@ def refitted(
 
 
 def nearest_centre(places: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    def of(some: np.ndarray) -> np.ndarray:
-        return ((centres**2).sum(axis=1) - some @ (2 * centres.T)).argmin(axis=1)
+    squares, twice = (centres**2).sum(axis=1), 2 * centres.T
 
-    parts = np.array_split(places, 1 + len(places) * len(centres) // (1 << 20))
-    return np.concatenate(each(of, parts, host=True))
+    def of(part: slice) -> np.ndarray:
+        return (squares - places[part] @ twice).argmin(axis=1)
+
+    return np.concatenate(each(of, pieces(len(places), len(places) * len(centres)), host=True))

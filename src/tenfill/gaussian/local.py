@@ -75,8 +75,10 @@ def among(table: np.ndarray, lags: np.ndarray, near: np.ndarray) -> np.ndarray:
 
 def fit_covariance(sites: Sites, samples: int, rng: np.random.Generator) -> Covariance:
     """By the likelihood of some neighbourhoods, with MacKay's fixed point for the weights."""
-    groups, observed = _alike(sites), np.flatnonzero(sites.seen)
-    of_cell, count = groups[sites.variables[sites.series(observed)]], groups.max() + 1
+    observed = np.flatnonzero(sites.seen)
+    owners = sites.variables[sites.series(observed)]
+    groups = _alike(sites.values[observed], owners, sites.variables.max() + 1)
+    of_cell, count = groups[owners], groups.max() + 1
     members = [observed[of_cell == group] for group in range(count)]
     centres = np.concatenate(
         [rng.choice(own, min(max(samples // count, 40), -(-len(own) // 6)), replace=False) for own in members]
@@ -115,12 +117,11 @@ def fit_covariance(sites: Sites, samples: int, rng: np.random.Generator) -> Cova
     )
 
 
-def _alike(sites: Sites) -> np.ndarray:
+def _alike(values: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray:
     """A group for each variable. Where they are many, those that are about as rough share one."""
-    if (count := sites.variables.max() + 1) <= MOST_GROUPS:
+    if count <= MOST_GROUPS:
         return np.arange(count)
-    observed = np.flatnonzero(sites.seen)
-    owner, jumps = sites.variables[sites.series(observed[1:])], energy(np.diff(sites.values[observed]))
+    owner, jumps = owners[1:], energy(np.diff(values))
     roughness = np.log(
         np.bincount(owner, jumps, count) / np.maximum(np.bincount(owner, None, count), 1) + 1e-9
     )

@@ -169,7 +169,7 @@ class Intermittent(Number):
         bands = np.unique(edges.searchsorted(steps), return_inverse=True)[1]
         sizes = np.bincount(bands, weights)
         amounts, wet = (np.bincount(bands, weights * x) / sizes for x in (guess.mean, truth > unit))
-        chances = scipy.optimize.isotonic_regression(wet, weights=sizes).x
+        chances = rising(wet, sizes)
         return replace(self, chances=tuple(zip(amounts.tolist(), chances.tolist(), strict=True)))
 
     def drawer(self, gaps: Scatter) -> Drawer:
@@ -209,3 +209,14 @@ class Intermittent(Number):
         kept = np.maximum(amounts, 0) * wet
         filled[wanted] = kept * (max(amounts.sum(dtype=float), 0) / (kept.sum(dtype=float) or 1))
         return Guess(filled, np.hypot(std, filled - mean))
+
+
+def rising(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The isotonic regression of a few values. SciPy's takes a quarter of a second to import."""
+    sums, counts = (np.cumsum([0, *x]) for x in (weights * values, weights))
+    places = range(len(values))
+
+    def mean(first: int, last: int) -> float:
+        return (sums[last + 1] - sums[first]) / (counts[last + 1] - counts[first])
+
+    return np.array([max(min(mean(i, j) for j in places[k:]) for i in places[: k + 1]) for k in places])

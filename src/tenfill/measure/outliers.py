@@ -31,6 +31,8 @@ def wild_cells(values: np.ndarray, lines: Sequence[Space] = ()) -> np.ndarray:
     if reach == 0:  # mostly one value, as rain is mostly zero: the rest is the data
         return wild
     far = (values > centre + reach) | (values < centre - reach)
+    if not far.any():
+        return wild
     suspects = np.array(np.unravel_index(np.flatnonzero(far), values.shape))
     excess = values[tuple(suspects)] - centre
     alone = ~(np.abs(neighbours(values, suspects) - centre) > np.minimum(0.3 * np.abs(excess), reach)).any(

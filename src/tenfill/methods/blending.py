@@ -19,18 +19,21 @@ DOUBT = 5.0  # the gain that fitted weights show by chance, in mean losses of on
 def simplex_minimum(grams: np.ndarray) -> np.ndarray:
     """For each gram, the non-negative w of sum 1 that minimises w' gram w, by moves between pairs."""
     shape, count = grams.shape[:-1], grams.shape[-1]
-    grams, each = grams.reshape(-1, count, count), np.arange(grams.size // count**2)
+    grams, moving = grams.reshape(-1, count, count), np.arange(grams.size // count**2)
     weights = np.eye(count)[np.einsum("nii->ni", grams).argmin(axis=1)]
     for _ in range(40 * count):
-        slope = (grams @ weights[..., None])[..., 0]
-        to, out = slope.argmin(axis=1), np.where(weights > 0, slope, -np.inf).argmax(axis=1)
+        own, each = weights[moving], np.arange(len(moving))
+        slope = np.einsum("nij,nj->ni", grams, own)
+        to, out = slope.argmin(axis=1), np.where(own > 0, slope, -np.inf).argmax(axis=1)
         fall = slope[each, out] - slope[each, to]
-        if (fall <= 1e-4 * np.vecdot(weights, slope) + 1e-300).all():
+        if not (unsettled := fall > 1e-4 * np.vecdot(own, slope) + 1e-300).any():
             break
         curvature = grams[each, to, to] + grams[each, out, out] - 2 * grams[each, to, out]
-        move = np.minimum(weights[each, out], fall / np.maximum(curvature, 1e-300))
-        weights[each, to] += move
-        weights[each, out] -= move
+        move = np.minimum(own[each, out], fall / np.maximum(curvature, 1e-300))
+        weights[moving, to] += move
+        weights[moving, out] -= move
+        if unsettled.mean() < 0.8:  # among thousands of variables, a few take most of the moves
+            grams, moving = grams[unsettled], moving[unsettled]
     return weights.reshape(shape)
 
 

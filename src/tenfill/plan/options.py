@@ -100,8 +100,8 @@ def _is_cells(items: Any) -> bool:
 
 def read_bounds(bounds: Bounds | None, names: Collection[Hashable]) -> dict[Hashable, Range]:
     """The least and greatest fill of each variable. None leaves that end to its default."""
-    given = bounds if isinstance(bounds, Mapping) else dict.fromkeys(names, bounds)
-    if strangers := [name for name in given if name not in names]:
+    given, known = bounds if isinstance(bounds, Mapping) else dict.fromkeys(names, bounds), set(names)
+    if strangers := [name for name in given if name not in known]:
         raise InputError(f"The bounds name {strangers[0]!r}, which is not being filled. Leave it out.")
     return {name: _range(given.get(name)) for name in names}
 

@@ -162,14 +162,15 @@ def _contents(book: CalamineWorkbook, title: str) -> tuple[np.ndarray, list[pa.A
         return cells, [], []
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():  # one label for several rows
         cells[top : bottom + 1, left : left + 1] = cells[top : top + 1, left : left + 1]
-    types = np.frompyfunc(type, 1, 1)(cells)
-    text, numbers = [], []
-    for column, is_number in zip(cells.T, ((types == float) | (types == int)).T, strict=True):  # noqa: E721
-        numbers.append(np.where(is_number, column, np.nan).astype(float))
-        spelled = pa.array(numbers[-1]).cast(pa.large_string())
-        others = pa.array([str(cell).strip() for cell in column[~is_number]], pa.large_string())
-        text.append(pc.replace_with_mask(spelled, pa.array(~is_number), others))
-    return cells, text, numbers
+    height, columns = len(cells), cells.T.ravel()  # all at once, since a sheet may have thousands
+    types = np.frompyfunc(type, 1, 1)(columns)
+    is_number, numbers = (types == float) | (types == int), np.full(cells.size, np.nan)  # noqa: E721
+    numbers[is_number] = columns[is_number]
+    others = pa.array(list(map(str.strip, map(str, columns[~is_number]))), pa.large_string())
+    spelled = pa.array(numbers, mask=~is_number).cast(pa.large_string())
+    text = pc.replace_with_mask(spelled, pa.array(~is_number), others)
+    starts = range(0, cells.size, height)
+    return cells, [text.slice(start, height) for start in starts], list(numbers.reshape(-1, height))
 
 
 def _chosen(tabs: Mapping[str, _Tab], options: ReadOptions) -> list[str]:
@@ -214,6 +215,8 @@ def _changes(tab: _Tab, sheet: Tabulation, update: Update, epoch: datetime) -> e
         notation = sheet.notations[name]
         if np.isnan(tab.numbers[sheet.places[name]][body]).all():  # its numbers are stored as text
             return notation.write(numbers)
+        if notation.decimals is None:
+            return numbers.tolist()
         return list(map(float, Notation(decimals=notation.decimals).write(numbers)))
 
     for name, changed, numbers in changed_numbers(sheet.frame, update.values, list(sheet.notations)):

@@ -27,7 +27,7 @@ _RANGES = re.compile(
     r"(<(?:\w+:)?(?:table|autoFilter|sortState|sortCondition|conditionalFormatting|dataValidation)\b"
     r"""[^>]*?\s(?:sq)?ref=["'])([^"']*)"""
 )
-_STYLE = re.compile(r"""[^>]*?(\ss=["']\d+["'])""")
+_STYLE = re.compile(r"""\ss=["']\d+["']""")
 
 
 def formulas(xml: str) -> Iterator[tuple[int, int]]:
@@ -81,7 +81,7 @@ def _cells(row: re.Match[str]) -> dict[int, str]:
 
 
 def _style(cell: str) -> str:
-    return found[1] if (found := _STYLE.match(cell)) else ""
+    return found[0] if (found := _STYLE.search(cell, 0, cell.index(">"))) else ""
 
 
 def _row(
@@ -92,21 +92,22 @@ def _row(
     ns: str,
 ) -> str:
     """`ns` is the namespace prefix that the sheet gives its tags."""
-    cells = _cells(row) if row else {}
+    cells, line = _cells(row) if row else {}, str(number + 1)
+    computes = row and _FORMULA.search(row[0])  # if not, no cell need be searched
     for column, value in values.items():
-        place = f"{_column_name(column)}{number + 1}"
-        if _FORMULA.search(cells.get(column, "")):
+        place, old = _column_name(column) + line, cells.get(column)
+        if computes and old and _FORMULA.search(old):
             raise InputError(f"Cell {place} has a formula that would be lost. Paste its value, or use --var.")
-        style = _style(cells[column]) if column in cells else styles.get(column, "")
+        style = styles.get(column, "") if old is None else _style(old) if "s=" in old else ""
         if isinstance(value, str):  # an inline string is never taken for a formula
             content = f' t="inlineStr"><{ns}is><{ns}t xml:space="preserve">{escape(value)}</{ns}t></{ns}is>'
         elif isinstance(value, bool):
             content = f' t="b"><{ns}v>{value:d}</{ns}v>'
         else:
-            content = f"><{ns}v>{value!r}</{ns}v>".replace(".0<", "<")
+            content = f"><{ns}v>{repr(value).removesuffix('.0')}</{ns}v>"
         cells[column] = f'<{ns}c r="{place}"{style}{content}</{ns}c>'
     # The span of a row's cells is only a hint, and may no longer be true.
-    tag = re.sub(r"""\sspans=["'][^"']*["']""", "", row["tag"]) if row else f' r="{number + 1}"'
+    tag = re.sub(r"""\sspans=["'][^"']*["']""", "", row["tag"]) if row else f' r="{line}"'
     return f"<{ns}row{tag}>{''.join(cells[column] for column in sorted(cells))}</{ns}row>"
 
 

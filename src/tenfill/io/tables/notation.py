@@ -40,6 +40,8 @@ class Notation:
             plain = map(repr, numbers.tolist())
         else:
             plain = map(f"{{:z.{self.decimals}f}}".format, numbers.tolist())
+        if (self.mark, self.prefix, self.suffix) == (".", "", ""):
+            return list(plain)
         return [self.prefix + text.replace(".", self.mark) + self.suffix for text in plain]
 
 

@@ -42,21 +42,22 @@ class Sites:
         return cells // prod(self.shape[1:])
 
     def where(self, cells: np.ndarray) -> list[np.ndarray]:
-        """Their place along each axis."""
-        rest, found = np.ascontiguousarray(cells), []
-        for places in reversed(self.places):
+        """Their place along each axis, times that axis's stride in a table of lags."""
+        rest, found, stride = np.ascontiguousarray(cells), [], 1
+        for places, lags in zip(reversed(self.places), reversed(self.lags), strict=True):
             outer = rest // len(places)  # NumPy divides far faster than it takes remainders
-            found.append(places.take(rest - outer * len(places)))
-            rest = outer
-        return found[::-1]
+            found.append(places.take(rest - outer * len(places)) * stride)
+            rest, stride = outer, stride * len(lags)
+        return found
 
     def lag(
         self, places: Sequence[np.ndarray], others: Sequence[np.ndarray], groups: np.ndarray
     ) -> np.ndarray:
         """The flat index of each pair's lag, in a table by group."""
-        index = groups.astype(np.int32)
-        for own, theirs, lags in zip(places, others, self.lags, strict=True):
-            index = np.abs(own - theirs) + index * np.int32(len(lags))
+        index = groups.astype(np.int32) * prod(map(len, self.lags))
+        for own, theirs in zip(places, others, strict=True):
+            apart = own - theirs
+            index = np.add(np.abs(apart, out=apart), index, out=apart)
         return index
 
     def at(self, cells: np.ndarray) -> np.ndarray:
@@ -150,11 +151,13 @@ class Conditional:
             known = sites.at(near := sites.neighbours.around(some))
             parts = np.array([known.real.T, known.imag.T] if known.dtype.kind == "c" else [known.T])
             parts = substituted(*self._factored(some, near, parts))
-            pulls = parts[0].T + 1j * parts[1].T if len(parts) > 1 else parts[0].T
-            members = order[edges[batch] : edges[batch + 1]]
-            for some in np.array_split(members, 1 + len(members) // (16 * BATCH)):
+            # An absent neighbour pulls by 0.
+            pulls = np.ascontiguousarray(parts[0].T + 1j * parts[1].T if len(parts) > 1 else parts[0].T)
+            members, places = order[edges[batch] : edges[batch + 1]], sites.where(near)
+            for some in np.array_split(members, 1 + len(members) // (2 * BATCH)):
                 rows = own[some] - batch * BATCH
-                means[some] = (self._towards(cells[some], near[rows]) * pulls[rows]).sum(axis=1)
+                towards = self._towards(cells[some], [along.take(rows, 0) for along in places])
+                means[some] = np.vecdot(towards, pulls.take(rows, 0))
 
         each(solve, range(len(edges) - 1), host=True)
         return means + sites.means[sites.series(cells)].astype(means.dtype)
@@ -163,7 +166,8 @@ class Conditional:
         def solve(some: np.ndarray) -> np.ndarray:
             near = self.sites.neighbours.around(some)
             prior = self.table.reshape(len(self.table), -1)[self.groups[self.sites.series(some)], 0]
-            known = (self._factored(some, near, self._towards(some, near).T[None])[1][0] ** 2).sum(axis=0)
+            towards = self._towards(some, self.sites.where(near)) * (near >= 0)
+            known = (self._factored(some, near, towards.T[None])[1][0] ** 2).sum(axis=0)
             return np.maximum(prior - known, JITTER * prior)
 
         return np.concatenate(each(solve, np.array_split(cells, -(-len(cells) // BATCH)), host=True))
@@ -184,10 +188,10 @@ class Conditional:
 
         return factored(column, rights)
 
-    def _towards(self, cells: np.ndarray, near: np.ndarray) -> np.ndarray:
+    def _towards(self, cells: np.ndarray, places: Sequence[np.ndarray]) -> np.ndarray:
+        """The covariance of each cell with its row of places."""
         sites, cells = self.sites, cells[:, None]
-        lags = sites.lag(sites.where(cells), sites.where(near), self.groups[sites.series(cells)])
-        return self.table.take(lags) * (near >= 0)
+        return self.table.take(sites.lag(sites.where(cells), places, self.groups[sites.series(cells)]))
 
     def _centres(self, cells: np.ndarray, depths: np.ndarray) -> np.ndarray:
         sites = self.sites

@@ -127,7 +127,7 @@ def in_turn(
     if pool is not None and pool.closing:
         raise KeyboardInterrupt
     if pool is None or min(pool.count, len(items)) < 2 or (_alone.get() and not host):
-        yield from map(function, items)
+        yield from (function(item) for item in items)
         return
 
     calls = [partial(function, item) for item in items]

@@ -93,3 +93,12 @@ def test_variables_that_always_fail_together_are_held_out_together(made):
     assert held[1].sum() > 20
     np.testing.assert_array_equal(held[1], held[3])
     assert (held[1] != held[2]).any()
+
+
+@pytest.mark.parametrize("share", [0.3, 0.8, 0.9])
+def test_lost_pixels_are_imitated_by_whole_ones_and_are_no_large_gaps(made, share, monkeypatch):
+    monkeypatch.setattr(
+        "tenfill.measure.holdout.placed", lambda *_: pytest.fail("It copies them one by one.")
+    )
+    held = held_beside(made, np.tile(made.rng.random((90, 90)) < share, (3, 1, 1)))
+    assert (held == held[0]).all()

@@ -42,7 +42,8 @@ def hold_out(
             part = tally(rest & empty) / total
             # Sparse sampling empties short fibres by chance, and scattered cells stand for those.
             chance = (1 - count / observed.size) ** (observed.size / empty.size)
-            if part > 0.02 and empty.mean() > 3 * chance:
+            # By odds, or whole pixels would pass for chance once most of a picture is lost.
+            if part > 0.02 and empty.mean() * (1 - chance) > 2.5 * chance * (1 - empty.mean()):
                 spare = usable.any(axis=over, keepdims=True)
                 large = empty if size == len(axes) - 1 else large_gaps(empty, spare, fixed)
                 lines = imitated(empty, large, spare, share * part, rng, fixed)

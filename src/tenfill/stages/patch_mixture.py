@@ -82,6 +82,9 @@ class PatchMixture(Stage):
             errors -= errors.mean(axis=1, keepdims=True)
             return means + levels, DOUBT * scatters(errors)
 
+        def summed(rows: np.ndarray) -> np.ndarray:
+            return np.bincount(cells.ravel(), rows.ravel(), x.size)
+
         rounds = min(self.rounds, REHEARSED) if block.rehearsal else self.rounds
         for done in range(rounds):
             cells = self._corners(x.shape, shape, rng)[:, None] + offsets
@@ -102,7 +105,7 @@ class PatchMixture(Stage):
             variances = np.einsum("kii->k", doubts) / len(offsets) + self.floor
             weights = window.ravel().astype(np.float32) / variances[labels, None]
             patches *= weights
-            sums, counts = (np.bincount(cells.ravel(), y.ravel(), x.size) for y in (patches, weights))
+            sums, counts = each(summed, (patches, weights), host=True)
             np.copyto(x.reshape(-1), sums / np.maximum(counts, 1e-30), where=~seen & (counts > 0))
             del weights, sums, counts  # the next round needs the room
             fills += [x.copy()] * (2 * done + 1 >= rounds)

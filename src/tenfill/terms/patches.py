@@ -1,6 +1,7 @@
 """The view of an array as groups of similar patches, each group a matrix."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations_with_replacement
 from math import log2, prod, sqrt
 
@@ -8,8 +9,9 @@ import numpy as np
 
 from tenfill.arrays import Array, Shape, adjoint, along, beside, cells, inverse_order, namespace, permute
 from tenfill.errors import check_range
-from tenfill.numerics.linalg import scale_singular_values, spectrum
+from tenfill.numerics.linalg import in_chunks, scale_singular_values, spectrum
 from tenfill.terms.term import Gain, Shrinker, View, check_axes, check_order
+from tenfill.threads import each
 
 
 @dataclass(frozen=True)
@@ -65,21 +67,24 @@ class Groups(Shrinker):
     def shrink(self, x: Array, gain: Gain, inertia: float) -> Array:
         xp = namespace(x)
         offsets = [self.offsets(cut) for cut in range(self.cuts)]
-        patches = xp.concat([self.cut(x, offset) for offset in offsets])
-        order = self.grouped(patches)
+        patches = xp.concat(each(partial(self.cut, x), offsets))
+        order, (count, size) = self.grouped(patches), patches.shape
+        members = xp.reshape(xp.take(self.members, order), (2**self.splits, -1))
         self.step += 1
-        groups = xp.reshape(
-            xp.take(patches, xp.take(self.members, order), axis=0), (2**self.splits, -1, patches.shape[1])
-        )
-        centres = xp.mean(groups, axis=1, keepdims=True)
-        groups -= centres
-        groups = scale_singular_values(groups, gain)
-        groups += centres
-        home = xp.argsort(order, stable=False)[: patches.shape[0]]
-        patches = xp.reshape(
-            xp.take(xp.reshape(groups, (-1, patches.shape[1])), home, axis=0), (self.cuts, -1)
-        )
-        return sum(self.join(patches[cut, :], offset) for cut, offset in enumerate(offsets)) / self.cuts
+
+        def shrunk(part: slice) -> Array:
+            own = xp.take(patches, xp.reshape(members[part, :], (-1,)), axis=0)
+            groups = xp.reshape(own, (-1, members.shape[1], size))
+            centres = xp.mean(groups, axis=1, keepdims=True)
+            groups -= centres
+            groups = scale_singular_values(groups, gain)
+            groups += centres
+            return xp.reshape(groups, (-1, size))
+
+        rows = in_chunks(shrunk, members, size)
+        homes = xp.reshape(xp.argsort(order, stable=False)[:count], (self.cuts, -1))
+        cuts = each(lambda at: self.join(xp.take(rows, homes[at, :], axis=0), offsets[at]), range(self.cuts))
+        return sum(cuts) / self.cuts
 
     def offsets(self, cut: int) -> list[int]:
         """A step's cuts are spread evenly over a patch; irrational strides keep the steps from repeating."""
@@ -130,7 +135,8 @@ class Groups(Shrinker):
         """An order that puts like members together: each group is halved across its widest spread."""
         xp, order = namespace(patches), self.numbers
         if self.splits:
-            features = xp.take(self.texture(patches), self.members, axis=0)
+            features = in_chunks(lambda part: self.texture(patches[part, :]), patches)
+            features = xp.take(features, self.members, axis=0)
         for split in range(self.splits):
             groups = xp.reshape(xp.take(features, order, axis=0), (2**split, -1, features.shape[1]))
             groups = groups - xp.ones_like(adjoint(groups[:1, :, :1])) @ groups / groups.shape[1]

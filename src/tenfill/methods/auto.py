@@ -21,6 +21,7 @@ from tenfill.solver.layout import Layout
 from tenfill.stages.plain import MEAN
 
 SMALL = 20_000  # cells below which differences between trials are mostly luck, so fewer are made
+ROOMY = 880_000  # cells of an exam that holds enough of a cube's deep gaps, where most of its error is
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,8 @@ def final_cells(study: Study, budget: Budget, heat: Exam, for_trees: bool) -> in
     """The size of a second exam, or 0 if it would tell little more than the heat."""
     size, cells = study.problem.values.size, budget.final_cells * (1 + for_trees)
     if gaps_are_large(heat):  # whole ones must be held out, and several
-        cells = int(np.clip(2 * size, 2 * budget.final_cells, 4 * budget.final_cells))
+        most = max(4 * budget.final_cells, min(size // 8, ROOMY))
+        cells = int(np.clip(2 * size, 2 * budget.final_cells, most))
     # Beside a very large fill an exam costs little, and one that is too small hides what a model can learn.
     cells = max(cells, min(size // 32, 4 * budget.final_cells))
     sides, count = sheets_of(study, cells)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tenfill.containers.cube import Storage
 from tenfill.errors import InputError
-from tenfill.io.cubes.chunking import blocks, is_untouched, loaded
+from tenfill.io.cubes.chunking import in_blocks, is_untouched
 from tenfill.io.patching import changes, gaps_in
 from tenfill.io.source import Data, Source, Update
 from tenfill.plan.gaps import count
@@ -29,8 +29,8 @@ def verify(path: Path, source: Source, updates: Mapping[str, Update], copy: Sour
         ):
             if got is None or got.shape != new.shape:
                 raise mismatch(path, f"{name or part or 'the data'} would lose its shape")
-            by_block = (loaded(old[block], new[block], got[block]) for block in blocks(new))
-            lost, wrong = np.sum([_faults(cells, storage, copy.rounding) for cells in by_block], axis=0)
+            faults = [_faults(cells, storage, copy.rounding) for _, cells in in_blocks(old, new, got)]
+            lost, wrong = np.sum(faults, axis=0)
             place = f" in {name or part}" if name or part else ""
             if lost:
                 raise mismatch(path, f"{lost:,} of the cells{place} outside the fills would change")

@@ -1,8 +1,10 @@
 """Hand arrays that are too large to read at once to Dask."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
+
+import numpy as np
 
 CHUNK = 1 << 20  # cells
 _MOST_CHUNKS = 20_000  # more would make the graph itself large
@@ -36,22 +38,31 @@ def chunked(dataset: Any, names: Sequence[Hashable], most: int | None) -> Any:
     return dataset.assign({name: lazy(x) for name, x in variables.items()})
 
 
-def blocks(array: Any) -> list[tuple[slice, ...]]:
-    """The chunks of a lazy array or xarray variable, or else the whole of it."""
-    if not getattr(array, "chunks", None):
-        return [(slice(None),) * array.ndim]
-    from dask.array.core import slices_from_chunks
+def in_blocks(*arrays: Any) -> Iterator[tuple[tuple[slice, ...], list[Any]]]:
+    """Each block of these arrays or xarray variables, and their cells there. Without Dask there is one.
 
-    return slices_from_chunks(array.chunks)
-
-
-def loaded(*arrays: Any) -> tuple[Any, ...]:
-    """Lazy arrays are computed together, so that what they share is read once."""
-    if not any(getattr(array, "chunks", None) for array in arrays):
-        return arrays
+    Lazy arrays are computed together, so that what they share is read once.
+    """
+    lazy = {at: _bare(x) for at, x in enumerate(arrays) if getattr(x, "chunks", None)}
+    if not lazy:
+        yield (slice(None),) * arrays[0].ndim, list(map(_bare, arrays))
+        return
     import dask
+    from dask.array.core import slices_from_chunks
+    from dask.optimization import cull
 
-    return dask.compute(*arrays, scheduler="synchronous")
+    first = lazy[min(lazy)]
+    lazy = {at: x.rechunk(first.chunks) for at, x in lazy.items()}
+    # To compute a slice, Dask would go through the whole graph again for each block.
+    graph = {key: task for x in lazy.values() for key, task in x.dask.items()}
+    for index, block in zip(np.ndindex(first.numblocks), slices_from_chunks(first.chunks), strict=True):
+        keys = [(x.name, *index) for x in lazy.values()]
+        computed = iter(dask.get(cull(graph, keys)[0], keys))
+        yield block, [next(computed) if at in lazy else _bare(x[block]) for at, x in enumerate(arrays)]
+
+
+def _bare(x: Any) -> Any:
+    return x.data if hasattr(x, "dims") else x
 
 
 def is_untouched(before: Any, after: Any) -> bool:

@@ -11,7 +11,7 @@ import xarray as xr
 from tenfill.containers import cf
 from tenfill.io import patching
 from tenfill.io.cubes.archive import free_name
-from tenfill.io.cubes.chunking import blocks, chunked, is_untouched, loaded
+from tenfill.io.cubes.chunking import chunked, in_blocks, is_untouched
 from tenfill.io.source import ReadOptions, Update
 
 # open_groups does not heed decode_cf=False.
@@ -50,9 +50,9 @@ def patch(arrays: Any, old: xr.Dataset, new: xr.Dataset) -> None:
         storage = cf.storage_of(arrays[name].dtype, said)
         if is_untouched(before, after):
             continue
-        for block in blocks(before):
-            raw, (was, now) = np.array(arrays[name][block]), loaded(before[block], after[block])
-            if patching.patch(raw.view(cf.stored_as(raw.dtype, said)), was.values, now.values, storage).any():
+        for block, (was, now) in in_blocks(before, after):
+            raw = np.array(arrays[name][block])
+            if patching.patch(raw.view(cf.stored_as(raw.dtype, said)), was, now, storage).any():
                 arrays[name][block] = raw
 
 

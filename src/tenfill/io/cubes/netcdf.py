@@ -13,7 +13,7 @@ import xarray as xr
 from tenfill.containers import cf
 from tenfill.errors import InputError
 from tenfill.io.cubes import groups
-from tenfill.io.cubes.chunking import blocks
+from tenfill.io.cubes.chunking import in_blocks
 from tenfill.io.source import ReadOptions, Source, Update
 
 # All that is written to a variable is rounded if it has one of these attributes when it is opened.
@@ -82,8 +82,8 @@ def _write_group(stored: Any, old: xr.Dataset, update: Update) -> None:
             chunksizes=chunks if isinstance(chunks, list) else None,
         )
         variable.setncatts(companion.attrs)
-        for block in blocks(old.variables[owner]):
-            variable[block] = companion[block].values
+        for block, (cells,) in in_blocks(companion):
+            variable[block] = cells
 
 
 def _declare_default_fill(variable: xr.Variable) -> None:

@@ -15,7 +15,7 @@ import zarr
 from tenfill.containers.cube import Storage
 from tenfill.containers.hints import Hints
 from tenfill.io.cubes import archive, groups
-from tenfill.io.cubes.chunking import blocks, chunks_for, is_large, loaded
+from tenfill.io.cubes.chunking import chunks_for, in_blocks, is_large
 from tenfill.io.patching import copy_folder, patch
 from tenfill.io.source import ReadOptions, Source, Update
 
@@ -101,8 +101,7 @@ def _read_unlabelled(path: Path, arrays: Mapping[str, zarr.Array], options: Read
         copy_folder(path, target)
         for name, update in updates.items():
             array = zarr.open_array(target / name, mode="r+")
-            for block in blocks(parts[name]):
-                old, new = loaded(parts[name][block], update.values[block])
+            for block, (old, new) in in_blocks(parts[name], update.values):
                 if patch(stored := np.ma.getdata(old).copy(), old, new).any():
                     array[block] = stored
             if name:
@@ -137,8 +136,8 @@ def _markers(array: zarr.Array) -> tuple[Any, ...]:
 
 
 def _store(array: zarr.Array, values: Any) -> None:
-    for block in blocks(values):
-        array[block] = np.asarray(values[block])
+    for block, (cells,) in in_blocks(values):
+        array[block] = np.asarray(cells)
 
 
 def _axis_names(array: zarr.Array) -> Any:

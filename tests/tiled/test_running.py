@@ -1,6 +1,7 @@
 import json
 import threading
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -155,3 +156,21 @@ def test_a_cluster_gives_the_same_answer_though_a_worker_is_stopped_midway(given
         stopper.join()
     assert 0 < len(finished) < 8
     np.testing.assert_array_equal(values("out.zarr"), values("here.zarr"))
+
+
+def test_kept_tiles_hold_no_field_that_says_nothing(sea, tmp_path):
+    result = tenfill.fill(sea[0].chunk(10), effort="quick", run=Run(tmp_path))
+    kept = sum(path.stat().st_size for path in tmp_path.rglob("*.npy"))
+    cells = sum(np.load(path)["values"].size for path in tmp_path.rglob("*.npy"))
+    assert kept < 19 * cells  # 16 bytes for the fill and its error
+    assert float(result.std.max()) > 0
+
+
+def test_a_share_gives_back_every_field_after_it_is_trimmed():
+    names = ("values", "std", "tame", "lost")
+    choices = (np.zeros((1, 3)), np.array([[0, np.nan, 2]]), np.array([[0, 1, 3]]))
+    for cells in product(choices, repeat=len(names)):
+        records = np.array(cells, [(name, float, (1, 3)) for name in names])
+        share = worker.Share(records).trimmed()
+        for name, own in zip(names, cells, strict=True):
+            np.testing.assert_array_equal(share[(name, 0), (slice(1, 3),)], own[0, 1:])

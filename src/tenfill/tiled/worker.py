@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.lib.recfunctions import repack_fields
 
 from tenfill import threads
 from tenfill.core.devices import solve_on
@@ -26,7 +27,23 @@ class Share:
 
     def __getitem__(self, key: Selection) -> np.ndarray:
         (field, variable), part = key
-        return self.records[field][variable][part]
+        return (self.records[field] if field in self.names else self.usual(field))[variable][part]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.records.dtype.names or ()
+
+    def usual(self, field: str) -> np.ndarray:
+        """What it is in a tile that has no wild cell and no cell far from its data."""
+        if field == "tame" and "std" in self.names:
+            return self.records["std"]
+        return np.broadcast_to(False, self.records["values"].shape)
+
+    def trimmed(self) -> "Share":
+        """Without the fields that are as usual, which would be half of its size."""
+        values, *others = self.names
+        own = [x for x in others if not np.array_equal(self.records[x], self.usual(x), equal_nan=True)]
+        return Share(repack_fields(self.records[[values, *own]]))
 
     def __sizeof__(self) -> int:  # for Dask's account of memory
         return self.records.nbytes
@@ -86,7 +103,7 @@ class Worker:
                 records[field][at] = own[at] * (nearest if own[at].dtype == bool else weights * (1 - share))
             if self.lost:
                 records["lost"][at] = weights * share
-        return Share(records)
+        return Share(records).trimmed()
 
 
 def rounded(tile: Tile, steps: int) -> Tile:

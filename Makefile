@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests start many processes, each of which would compile the libraries again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test
 
